@@ -1,0 +1,57 @@
+"""Single-object tracking in thermal and colour video, as pure JAX functions.
+
+Names are imported on first use, so `import tcoot_jax` does not load JAX.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tcoot_jax import ops, testing
+    from tcoot_jax.errors import InputError
+    from tcoot_jax.ops.frames import Frame, stack_frames
+    from tcoot_jax.runtime.registry import make
+    from tcoot_jax.runtime.tracking import Track, track, track_many
+    from tcoot_jax.trackers.protocol import Estimate, Half, Sighting, Tracker
+    from tcoot_jax.trackers.switch import Decision, Switch
+
+__version__ = "0.1.0"
+__all__ = [
+    "Decision",
+    "Estimate",
+    "Frame",
+    "Half",
+    "InputError",
+    "Sighting",
+    "Switch",
+    "Track",
+    "Tracker",
+    "make",
+    "ops",
+    "stack_frames",
+    "testing",
+    "track",
+    "track_many",
+]
+
+_HOMES = {
+    "errors": ("InputError",),
+    "ops.frames": ("Frame", "stack_frames"),
+    "runtime.registry": ("make",),
+    "runtime.tracking": ("Track", "track", "track_many"),
+    "trackers.protocol": ("Estimate", "Half", "Sighting", "Tracker"),
+    "trackers.switch": ("Decision", "Switch"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    return import_module(f"{__name__}.{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

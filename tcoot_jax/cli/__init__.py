@@ -1,0 +1,1 @@
+"""The `tcoot` command: argument parsing and printing."""

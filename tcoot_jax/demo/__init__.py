@@ -1,0 +1,1 @@
+"""A synthetic thermal scene, and the demonstration that tracks it."""

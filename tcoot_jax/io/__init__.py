@@ -1,0 +1,1 @@
+"""Frames and labels in; boxes and annotated video out."""

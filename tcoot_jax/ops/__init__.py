@@ -1,0 +1,25 @@
+"""Pure array functions that trackers are built from. They all work under `jit` and `vmap`."""
+
+from tcoot_jax.ops import boxes, correlation, fourier, histograms
+from tcoot_jax.ops.frames import as_frame
+from tcoot_jax.ops.hog import fhog
+from tcoot_jax.ops.lanes import run_where, select
+from tcoot_jax.ops.peaks import dispersion, peak_offset
+from tcoot_jax.ops.sampling import crop, intensity_range, sample, to_grey
+
+__all__ = [
+    "as_frame",
+    "boxes",
+    "correlation",
+    "crop",
+    "dispersion",
+    "fhog",
+    "fourier",
+    "histograms",
+    "intensity_range",
+    "peak_offset",
+    "run_where",
+    "sample",
+    "select",
+    "to_grey",
+]

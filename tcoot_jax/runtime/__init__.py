@@ -1,0 +1,1 @@
+"""The host side: compiling, batching, padding and prefetching."""

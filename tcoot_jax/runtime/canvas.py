@@ -1,0 +1,50 @@
+"""Canvases: a few fixed array shapes that frames of every size are copied into."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Shaped
+
+from tcoot_jax.errors import InputError
+
+SIZES = (
+    (512, 640),
+    (768, 1280),
+    (1280, 2048),
+    (2048, 2048),
+    (2304, 4096),
+    (4096, 4096),
+    (4608, 8192),
+    (8192, 8192),
+)
+"""(rows, columns), smallest first. Each that a run meets costs one compilation."""
+
+
+class Format(NamedTuple):
+    """What frames must share to be tracked in one batch."""
+
+    rows: int
+    columns: int
+    channels: int
+    dtype: np.dtype
+
+    @classmethod
+    def of(cls, pixels: Shaped[np.ndarray, "rows columns channels"]) -> "Format":
+        height, width, channels = pixels.shape
+        dtype = pixels.dtype if pixels.dtype.kind == "u" else np.dtype(np.float32)
+        for rows, columns in SIZES:
+            if height <= rows and width <= columns:
+                return cls(rows, columns, channels, dtype)
+        raise InputError(
+            f"frames of {width}x{height} exceed the limit of {SIZES[-1][0]} pixels a side"
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows * self.columns * self.channels * self.dtype.itemsize
+
+    def allocate(self, streams: int) -> Shaped[np.ndarray, "streams rows columns channels"]:
+        """Memory for a frame of each stream, aligned so that JAX on a CPU reads it in place."""
+        memory = np.zeros(streams * self.nbytes + 64, np.uint8)
+        aligned = memory[-memory.ctypes.data % 64 :][: streams * self.nbytes]
+        return aligned.view(self.dtype).reshape(streams, self.rows, self.columns, self.channels)

@@ -1,0 +1,189 @@
+"""The engine of streams × slots that every way of tracking drives.
+
+A stream decodes one source after another, each frame once. It has a slot for each of the source's
+targets. While the device steps one tick, the streams decode the next and the caller reads the last.
+"""
+
+import contextlib
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Float, Shaped
+
+from tcoot_jax.errors import InputError
+from tcoot_jax.io.sources import Source
+from tcoot_jax.ops.boxes import BoxLike
+from tcoot_jax.ops.frames import Frame
+from tcoot_jax.runtime.cache import enable_compilation_cache
+from tcoot_jax.runtime.canvas import Format
+from tcoot_jax.runtime.slots import Slots, Variants
+from tcoot_jax.runtime.streams import Ending, Tick, ticks
+from tcoot_jax.trackers.protocol import Estimate, Tracker
+
+CANVAS_BYTES = 256 * 2**20
+"""Large frames get fewer lanes, so that a canvas stays within this."""
+
+
+class Target(NamedTuple):
+    """A box on frame `start` of a source, and which of the run's trackers follows it."""
+
+    box: BoxLike
+    start: int = 0
+    variant: int = 0
+
+
+class Job(NamedTuple):
+    source: Source
+    targets: Sequence[Target]
+
+
+class Result(NamedTuple):
+    """One tracked frame of a job. `pixels` is only valid until the next event is asked for.
+
+    `estimates` maps the position of each target that has started to its estimate, in NumPy. On a
+    target's first frame that is the given box, with a confidence of 1 and zeros as diagnostics.
+    """
+
+    job: int
+    number: int
+    time: float
+    pixels: Shaped[np.ndarray, "height width channels"]
+    estimates: dict[int, Estimate]
+
+
+def run(
+    jobs: Sequence[Job], trackers: Sequence[Tracker], seed: int = 0, lanes: int | None = None
+) -> Iterator[Result | Ending]:
+    """Track every job, and yield its frames in order and then its `Ending`. Jobs interleave.
+
+    A job whose source or boxes are bad ends with an error and does not disturb the others. Those
+    that fail on their first frame are reported before any tracking starts.
+
+    Args:
+        jobs: Sources of any lengths, frame sizes and pixel types.
+        trackers: The variants that targets choose from. They may differ in their leaves only.
+        seed: With a target's first box and frame number, the origin of its random key.
+        lanes: The most streams to run at once. The default is 8 on a CPU and 32 elsewhere.
+    """
+    if lanes is None:
+        lanes = 8 if jax.default_backend() == "cpu" else 32
+    if lanes < 1:
+        raise InputError(f"lanes must be at least 1, not {lanes}")
+    if not 0 <= seed < 2**32:
+        raise InputError(f"the seed must be from 0 to 2**32 - 1, not {seed}")
+    enable_compilation_cache()
+    variants = Variants.of(trackers)
+    threads = os.cpu_count() or 1
+
+    batches = defaultdict(list)
+    with ThreadPoolExecutor(threads) as pool:
+        inspected = list(pool.map(_inspect, jobs))
+    for index, form in enumerate(inspected):
+        if isinstance(form, InputError):
+            yield Ending(index, form)
+        else:
+            batches[form].append(index)
+
+    for form, members in batches.items():
+        # The longest go first, so that the lanes run dry at about the same time.
+        members.sort(key=lambda index: -(jobs[index].source.length or np.inf))
+        streams = min(lanes, _power_of_two(len(members)), max(CANVAS_BYTES // form.nbytes, 1))
+        width = _power_of_two(max(len(jobs[index].targets) for index in members))
+        batch = _Batch(jobs, Slots(variants, streams * width), width, seed)
+        sources = [(index, jobs[index].source) for index in members]
+        with contextlib.closing(ticks(sources, form, streams, threads)) as feed:
+            pending: Iterator[Result | Ending] = iter(())
+            for tick in feed:
+                latest = batch.report(tick, batch.advance(tick))
+                yield from pending
+                pending = latest
+            yield from pending
+
+
+class _Batch:
+    """Joins streams to slots: stream s owns the `width` slots from s × width on."""
+
+    def __init__(self, jobs: Sequence[Job], slots: Slots, width: int, seed: int) -> None:
+        self._jobs, self._slots, self._width, self._seed = jobs, slots, width, seed
+
+    def advance(self, tick: Tick) -> Estimate | None:
+        """Start the targets that are due and step the rest, without waiting for the device."""
+        if not tick.arrivals:
+            return None
+        streams, rows, *rest = tick.canvas.shape
+        sizes = np.ones((streams, self._width, 2), np.int32)
+        origins = np.zeros_like(sizes)
+        origins[..., 1] = -rows * np.arange(streams)[:, None]
+        active = np.zeros((streams, self._width), bool)
+        due = []
+        for stream, job, number, _, pixels in tick.arrivals:
+            sizes[stream] = pixels.shape[1::-1]
+            for position, target in enumerate(self._jobs[job].targets):
+                active[stream, position] = number > target.start
+                if number == target.start:
+                    due.append((stream * self._width + position, target))
+
+        # The streams' frames lie one below another, so slots share them without copies.
+        pixels = tick.canvas.reshape(streams * rows, *rest)
+        frames = Frame(
+            jax.device_put(pixels) if due else pixels, sizes.reshape(-1, 2), origins.reshape(-1, 2)
+        )
+        for slot, target in due:
+            box = np.asarray(target.box, np.float32)
+            identity = zlib.crc32(box.tobytes(), target.start)
+            self._slots.start(slot, frames, box, (self._seed, identity), target.variant)
+        return self._slots.step(frames, active.ravel())
+
+    def report(self, tick: Tick, estimates: Estimate | None) -> Iterator[Result | Ending]:
+        yield from tick.endings
+        leaves, structure = jax.tree.flatten(estimates)
+        leaves = [np.asarray(leaf) for leaf in leaves]
+        for stream, job, number, time, pixels in tick.arrivals:
+            found = {}
+            for position, target in enumerate(self._jobs[job].targets):
+                if number >= target.start:
+                    slot = stream * self._width + position
+                    found[position] = structure.unflatten([leaf[slot] for leaf in leaves])
+                if number == target.start:
+                    box = np.asarray(target.box, np.float32)
+                    found[position] = found[position]._replace(box=box, confidence=np.float32(1))
+            yield Result(job, number, time, pixels, found)
+
+
+def _inspect(job: Job) -> Format | InputError:
+    """Check a job against its first frame, and choose its canvas."""
+    try:
+        pixels = job.source.first().pixels
+        for target in job.targets:
+            _check_box(target.box, pixels.shape[1::-1], job.source.name)
+        return Format.of(pixels)
+    except InputError as error:
+        return error
+
+
+def _check_box(box: BoxLike, image_size: tuple[int, ...], name: str) -> None:
+    try:
+        values: Float[np.ndarray, "4"] = np.asarray(box, float).reshape(4)
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: a box is four numbers (x, y, w, h), not {box!r}") from None
+    described = f"{name}: the box {','.join(f'{value:g}' for value in values)}"
+    corner, size = values[:2], values[2:]
+    if not (np.abs(values) < 1e6).all():
+        raise InputError(f"{described} is not finite, or exceeds a million pixels")
+    if (size <= 0).any():
+        raise InputError(f"{described} is empty: its width and height must be positive")
+    if (corner >= image_size).any() or (corner + size <= 0).any():
+        raise InputError(
+            f"{described} lies wholly outside the {image_size[0]}x{image_size[1]} frame"
+        )
+
+
+def _power_of_two(count: int) -> int:
+    """Round a count up, so that similar runs share a compilation."""
+    return 1 << (count - 1).bit_length()

@@ -1,0 +1,78 @@
+"""Trackers by name."""
+
+import importlib
+import numbers
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from tcoot_jax.errors import InputError
+from tcoot_jax.options import configure
+from tcoot_jax.trackers.dsst import DSST
+from tcoot_jax.trackers.protocol import Tracker
+from tcoot_jax.trackers.siamfc import FIVE_SCALES, SiamFC
+from tcoot_jax.trackers.staple import Staple
+from tcoot_jax.trackers.switch import DispersionSwitch
+from tcoot_jax.trackers.tcoot import TCOOT
+from tcoot_jax.weights import files
+
+FACTORIES: dict[str, Callable[[], Tracker]] = {
+    "tcoot": lambda: TCOOT(Staple(), SiamFC(files.load("alexnet")), DispersionSwitch()),
+    "staple": Staple,
+    "dsst": DSST,
+    "siamfc": lambda: SiamFC(files.load("alexnet")),
+}
+
+PAPER_PRESETS: dict[str, dict[str, Any]] = {}
+"""The options that give a method as printed, for the trackers whose defaults depart from it."""
+
+
+def make(name: str = "tcoot", /, *, preset: str | None = None, **options: Any) -> Tracker:
+    """Build a tracker.
+
+    Args:
+        name: One of `FACTORIES`, or `module:factory` for a function or class of your own.
+        preset: "paper" gives the method as printed.
+        options: Any field of the tracker or of its parts. `weights` also takes a file, or the name
+            of a shipped backbone.
+    """
+    if preset not in (None, "paper"):
+        raise InputError(f"unknown preset {preset!r}; the only one is 'paper'")
+    if isinstance(options.get("weights"), str | Path):
+        options["weights"] = files.load(options["weights"])
+    if options.get("scales", options.get("offline.scales")) == 5:
+        options = FIVE_SCALES | options
+    if preset:
+        options = PAPER_PRESETS.get(name, {}) | options
+    return resolve(configure(_factory(name)(), options))
+
+
+def resolve(tracker: str | Tracker) -> Tracker:
+    """Accept a name or a tracker."""
+    if isinstance(tracker, str):
+        return make(tracker)
+    if isinstance(tracker, type) or not isinstance(tracker, Tracker):
+        raise InputError(f"{tracker!r} is not a tracker: an object with `init` and `step` methods")
+    for leaf in jax.tree.leaves(tracker):
+        if not isinstance(leaf, numbers.Number | np.generic | np.ndarray | jax.Array):
+            raise InputError(
+                f"a tracker is a pytree of numbers and arrays, but holds a {type(leaf).__name__};"
+                " use flax.struct.dataclass, and mark other fields pytree_node=False"
+            )
+    return tracker
+
+
+def _factory(name: str) -> Callable[[], Tracker]:
+    if name in FACTORIES:
+        return FACTORIES[name]
+    module, _, attribute = name.partition(":")
+    if not (module and attribute):
+        known = ", ".join(FACTORIES)
+        raise InputError(f"unknown tracker {name!r}; use {known} or module:factory")
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"cannot load the tracker {name!r}: {error}") from error

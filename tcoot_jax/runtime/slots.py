@@ -1,0 +1,117 @@
+"""The device half of the engine: a fixed number of slots, each following one target."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jaxtyping import Array, Bool, Float, Int, PyTree
+
+from tcoot_jax.errors import InputError
+from tcoot_jax.ops.frames import Frame
+from tcoot_jax.ops.lanes import run_where
+from tcoot_jax.trackers.protocol import Estimate, Tracker
+
+ACCELERATOR_GROUP = 64
+
+
+@struct.dataclass
+class Variants:
+    """Trackers that differ only in their leaves. What they have in common is stored once."""
+
+    leaves: list[Array]
+    differs: tuple[bool, ...] = struct.field(pytree_node=False)
+    structure: Any = struct.field(pytree_node=False)
+
+    @classmethod
+    def of(cls, trackers: Sequence[Tracker]) -> "Variants":
+        rows, structures = zip(*map(jax.tree.flatten, trackers), strict=True)
+        if len(set(structures)) > 1:
+            raise InputError("trackers in one batch may differ only in numeric options and weights")
+        columns = list(zip(*rows, strict=True))
+        differs = [
+            any(not np.array_equal(first, leaf) for leaf in rest) for first, *rest in columns
+        ]
+        leaves = [
+            np.stack(column) if own else column[0]
+            for column, own in zip(columns, differs, strict=True)
+        ]
+        return cls(jax.device_put(leaves), tuple(differs), structures[0])
+
+    def pick(self, index: Int[Array, ""]) -> Tracker:
+        pairs = zip(self.leaves, self.differs, strict=True)
+        return self.structure.unflatten([leaf[index] if own else leaf for leaf, own in pairs])
+
+
+class Slots:
+    """Targets that are stepped together. An idle slot costs no work.
+
+    All slots read one shared array of pixels. The frames given to the methods have a `size` and an
+    `origin` for each slot, which say where its image lies in that array.
+    """
+
+    def __init__(self, variants: Variants, count: int) -> None:
+        self._variants = variants
+        self._count = count
+        self._states: PyTree = None
+        self._variant_of = np.zeros(count, np.int32)
+
+    def start(
+        self,
+        slot: int,
+        frames: Frame,
+        box: Float[np.ndarray, "4"],
+        seeds: tuple[int, int],
+        variant: int,
+    ) -> None:
+        """Start or restart one slot, with a random key derived from the two `seeds`."""
+        frame = Frame(frames.pixels, frames.size[slot], frames.origin[slot])
+        state = _init(self._variants, variant, frame, box, np.array(seeds, np.uint32))
+        if self._states is None:
+            self._states = _repeat(state, self._count)
+        self._states = _store(self._states, slot, state)
+        self._variant_of[slot] = variant
+
+    def step(self, frames: Frame, active: Bool[np.ndarray, "slots"]) -> Estimate:
+        """Advance the active slots, without waiting for them. The others' estimates are zeros."""
+        variant_of = self._variant_of.copy()  # the device may read it after `start` has changed it
+        self._states, estimates = _step(self._variants, variant_of, self._states, frames, active)
+        return jax.copy_to_host_async(estimates)
+
+
+@jax.jit
+def _init(variants: Variants, variant: Array, frame: Frame, box: Array, seeds: Array) -> PyTree:
+    key = jax.random.fold_in(jax.random.key(seeds[0]), seeds[1])
+    return variants.pick(variant).init(frame, box, key)
+
+
+@partial(jax.jit, static_argnames="count")
+def _repeat(state: PyTree, count: int) -> PyTree:
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape)), state)
+
+
+@partial(jax.jit, donate_argnames="states")
+def _store(states: PyTree, slot: Array, state: PyTree) -> PyTree:
+    return jax.tree.map(lambda leaves, leaf: leaves.at[slot].set(leaf), states, state)
+
+
+@partial(jax.jit, donate_argnames="states")
+def _step(
+    variants: Variants, variant_of: Array, states: PyTree, frames: Frame, active: Array
+) -> tuple[PyTree, Estimate]:
+    group = 1 if jax.default_backend() == "cpu" else ACCELERATOR_GROUP
+
+    def step_slot(variant: Array, state: PyTree, size: Array, origin: Array, flag: Array) -> Any:
+        arguments = variants, variant, state, Frame(frames.pixels, size, origin)
+        blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(_step_one, *arguments)[1])
+        return run_where(flag, _step_one, *arguments, otherwise=(state, blank), group=group)
+
+    return jax.vmap(step_slot)(variant_of, states, frames.size, frames.origin, active)
+
+
+@jax.jit  # traced once, although `_step` needs it three times
+def _step_one(variants: Variants, variant: Array, state: PyTree, frame: Frame) -> Any:
+    return variants.pick(variant).step(state, frame)

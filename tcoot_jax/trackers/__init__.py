@@ -1,0 +1,1 @@
+"""One module for each method: its options, its state, `init` and `step`."""

@@ -1,0 +1,161 @@
+"""SiamFC's embedding network and its correlation head, shared by tracking and training."""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, PRNGKeyArray
+
+STRIDE = 8
+EXEMPLAR_SIDE = 127
+SEARCH_SIDE = 255
+SCORE_GAIN = 1e-3
+NORM_EPSILON = 1e-6
+
+
+class Layer(NamedTuple):
+    channels: int
+    kernel: int
+    stride: int = 1
+    groups: int = 1
+    pool: bool = False
+
+
+BACKBONES = {
+    "alexnet": (
+        Layer(96, 11, stride=2, pool=True),
+        Layer(256, 5, groups=2, pool=True),
+        Layer(384, 3),
+        Layer(384, 3, groups=2),
+        Layer(256, 3, groups=2),
+    ),
+    "light": (
+        Layer(48, 8, stride=4, pool=True),
+        Layer(96, 3),
+        Layer(96, 3),
+        Layer(128, 3),
+        Layer(128, 3),
+    ),
+}
+"""Unpadded, with a total stride of 8: 127 pixels become 6 features, and 255 become 22."""
+
+Variables = dict[str, Any]
+Images = Float[Array, "batch rows columns channels"]
+
+
+@jax.tree_util.register_pytree_node_class
+class Weights:
+    """A backbone's name, and its Flax variables: `params` and `batch_stats`."""
+
+    def __init__(self, backbone: str, variables: Variables) -> None:
+        self.backbone, self.variables = backbone, variables
+
+    def __repr__(self) -> str:
+        return f"Weights({self.backbone!r})"
+
+    def tree_flatten(self) -> tuple[tuple[Variables], str]:
+        return (self.variables,), self.backbone
+
+    @classmethod
+    def tree_unflatten(cls, backbone: str, children: tuple[Variables]) -> "Weights":
+        return cls(backbone, *children)
+
+
+class Convolution(nn.Module):
+    """An unpadded convolution, rearranged into the dense stride-1 form that is fastest."""
+
+    layer: Layer
+    use_bias: bool
+
+    @nn.compact
+    def __call__(self, images: Images) -> Images:
+        channels, side, stride, groups, _ = self.layer
+        he_normal = nn.initializers.variance_scaling(2, "fan_out", "normal")
+        shape = (side, side, images.shape[-1] // groups, channels)
+        kernel = self.param("kernel", he_normal, shape, jnp.float32).astype(images.dtype)
+        rows, columns = ((length - side) // stride + 1 for length in images.shape[1:3])
+        if stride > 1:
+            images = _space_to_depth(images, stride)
+            kernel = jnp.moveaxis(_space_to_depth(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
+        parts = [
+            lax.conv_general_dilated(
+                *pair, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC")
+            )
+            for pair in zip(
+                jnp.split(images, groups, -1), jnp.split(kernel, groups, -1), strict=True
+            )
+        ]
+        result = jnp.concatenate(parts, axis=-1)[:, :rows, :columns]
+        if self.use_bias:
+            bias = self.param("bias", nn.initializers.zeros, (channels,), jnp.float32)
+            result += bias.astype(result.dtype)
+        return result
+
+
+class Network(nn.Module):
+    """Maps RGB or grey images, 0–255, to features. `score` compares two sets of them."""
+
+    backbone: str = "alexnet"
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, images: Images, training: bool = False) -> Images:
+        self.param("score_bias", nn.initializers.zeros, (), jnp.float32)
+        features = jnp.broadcast_to(images, (*images.shape[:-1], 3)).astype(self.dtype)
+        *hidden, last = BACKBONES[self.backbone]
+        for number, layer in enumerate(hidden, 1):
+            features = Convolution(layer, use_bias=False, name=f"conv{number}")(features)
+            features = nn.BatchNorm(
+                not training,
+                momentum=0.95,
+                epsilon=NORM_EPSILON,
+                dtype=self.dtype,
+                name=f"bn{number}",
+            )(features)
+            features = nn.relu(_max_pool(features) if layer.pool else features)
+        return Convolution(last, use_bias=True, name=f"conv{len(hidden) + 1}")(features)
+
+
+def initial_variables(backbone: str, key: PRNGKeyArray) -> Variables:
+    """A random network, for training to start from."""
+    return dict(Network(backbone).init(key, jnp.zeros((1, EXEMPLAR_SIDE, EXEMPLAR_SIDE, 3))))
+
+
+def score(
+    variables: Variables,
+    exemplar: Float[Array, "*#batch side side channels"],
+    search: Float[Array, "*#batch rows columns channels"],
+) -> Float[Array, "*batch score_rows score_columns"]:
+    """Slide the exemplar's features over the search image's."""
+    side = exemplar.shape[-2]
+    rows, columns = (length - side + 1 for length in search.shape[-3:-1])
+    # One product and a few sums: a convolution with a kernel for each pair is far slower.
+    products = jnp.einsum(
+        "...ijc,...yxc->...ijyx", exemplar, search, preferred_element_type=jnp.float32
+    )
+    products = sum(products[..., i, :, i : i + rows, :] for i in range(side))
+    total = sum(products[..., j, :, j : j + columns] for j in range(side))
+    return SCORE_GAIN * total + variables["params"]["score_bias"]
+
+
+def _space_to_depth(images: Images, block: int) -> Images:
+    """Fold each block × block square into the channels, padding the far edges with zeros."""
+    batch, rows, columns, _ = images.shape
+    images = jnp.pad(images, ((0, 0), (0, -rows % block), (0, -columns % block), (0, 0)))
+    rows, columns = images.shape[1] // block, images.shape[2] // block
+    blocks = images.reshape(batch, rows, block, columns, -1)
+    return blocks.swapaxes(2, 3).reshape(batch, rows, columns, -1)
+
+
+def _max_pool(images: Images) -> Images:
+    """3 × 3 with stride 2. Slices are several times faster than `reduce_window`."""
+    for axis in (1, 2):
+        length = images.shape[axis]
+        first, second, third = (
+            lax.slice_in_dim(images, i, length - 2 + i, 2, axis) for i in range(3)
+        )
+        images = jnp.maximum(jnp.maximum(first, second), third)
+    return images

@@ -1,0 +1,83 @@
+"""What a tracker is, and what the two halves of a composed tracker add to that."""
+
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, PRNGKeyArray
+
+from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
+from tcoot_jax.ops.frames import FrameLike
+from tcoot_jax.ops.lanes import select
+from tcoot_jax.ops.peaks import Response
+
+LOST_BELOW = 0.05
+"""The confidence under which a tracker stops believing its box."""
+
+
+class Estimate(NamedTuple):
+    """A tracker's answer for one frame.
+
+    Attributes:
+        box: (x, y, w, h), always finite. While lost, the last box that was believed.
+        confidence: The estimated chance, in [0, 1], that the box is on the target.
+        lost: Whether the tracker does not believe this frame's evidence.
+        info: The method's own diagnostics, by name.
+    """
+
+    box: Box
+    confidence: Scalar
+    lost: Bool[Array, ""]
+    info: dict[str, Array]
+
+
+@runtime_checkable
+class Tracker(Protocol):
+    """A pytree with two pure methods, such as a `flax.struct.dataclass`.
+
+    Its leaves are weights and numeric options. Its state is a pytree of arrays whose shapes and
+    types depend on neither the box nor the frame's size, and never change.
+    """
+
+    def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> Any:
+        """Return the state for the target in `box`."""
+
+    def step(self, state: Any, frame: FrameLike) -> tuple[Any, Estimate]:
+        """Follow the target into the next frame."""
+
+
+class Sighting(NamedTuple):
+    """Where a half found the target, before anything is learned from it."""
+
+    box: Box
+    confidence: Scalar
+    response: Response
+
+
+class Half(Protocol):
+    """A tracker in separate moves, so that another can overrule it. Its state has a `box`."""
+
+    def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> Any:
+        """Return the state for the target in `box`."""
+
+    def locate(self, state: Any, frame: FrameLike) -> Sighting:
+        """Search around the state's box."""
+
+    def move(self, state: Any, box: Box) -> Any:
+        """Put the target at `box`, leaving the models as they are."""
+
+    def learn(self, state: Any, frame: FrameLike) -> Any:
+        """Trust the state's box: refine it if the method does, and update the models."""
+
+
+def follow(half: Half, state: Any, frame: FrameLike) -> tuple[Any, Estimate]:
+    """One step of a half on its own: locate, move and learn, or hold still if lost."""
+    sighting = half.locate(state, frame)
+    lost = sighting.confidence < LOST_BELOW
+    state = select(lost, state, half.learn(half.move(state, sighting.box), frame))
+    return state, Estimate(state.box, sighting.confidence, lost, {"peak": sighting.response.max()})
+
+
+def calibrated(evidence: Scalar, even: float, slope: float) -> Scalar:
+    """Turn evidence into a confidence, on a logistic curve that is ½ at `even`."""
+    return jax.nn.sigmoid(slope * (jnp.asarray(evidence) - even))

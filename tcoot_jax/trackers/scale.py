@@ -1,0 +1,83 @@
+"""DSST's scale filter: a correlation filter along a ladder of sizes.
+
+Danelljan, Häger, Khan and Felsberg, "Accurate scale estimation for robust visual tracking", 2014.
+
+As in their fast variant, 17 samples span the 33 steps and the response is interpolated. The
+samples that find the scale also train the filter, under a label moved to the scale found.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from tcoot_jax.ops import boxes, correlation, fourier
+from tcoot_jax.ops.boxes import Box, Scalar
+from tcoot_jax.ops.correlation import Filter
+from tcoot_jax.ops.fourier import Spectrum
+from tcoot_jax.ops.frames import Frame
+from tcoot_jax.ops.histograms import coverage
+from tcoot_jax.ops.hog import fhog
+from tcoot_jax.ops.peaks import peak_offset
+from tcoot_jax.ops.sampling import Intensity, cell_centres, crop, to_grey
+from tcoot_jax.options import POSITIVE, SHARE, Interval, option
+
+STEPS = 33
+SAMPLES = 17
+SAMPLE_SIDE = 24
+CROP_SIDE = 64
+LABEL_WIDTH = STEPS**0.5 / 4
+
+
+@struct.dataclass
+class ScaleFilter:
+    """Options of the scale filter.
+
+    Attributes:
+        scale_step: The ratio between neighbouring sizes; 16 are tried on either side.
+        scale_rate: The weight of each new frame in the filter.
+        scale_regularisation: λ.
+    """
+
+    scale_step: float = option(1.02, Interval(1, 1.1))
+    scale_rate: float = option(0.025, SHARE)
+    scale_regularisation: float = option(1e-3, POSITIVE)
+
+    def init(self, frame: Frame, box: Box, intensity: Intensity) -> Filter:
+        return correlation.fit(self._spectrum(frame, box, intensity), _label(jnp.zeros(())))
+
+    def step(
+        self, model: Filter, frame: Frame, box: Box, intensity: Intensity
+    ) -> tuple[Filter, Box]:
+        """Resize the box to the target, and learn the target's look at that size."""
+        spectrum = self._spectrum(frame, box, intensity)
+        candidates = (jnp.arange(STEPS) - STEPS // 2) * (SAMPLES / STEPS)
+        response = correlation.respond(model, spectrum, self.scale_regularisation)
+        steps, _ = peak_offset(fourier.evaluate(response, SAMPLES, candidates)[None])
+        model = correlation.blend(model, correlation.fit(spectrum, _label(steps)), self.scale_rate)
+        return model, boxes.rescaled(box, self.scale_step**steps, frame.size)
+
+    def _spectrum(self, frame: Frame, box: Box, intensity: Intensity) -> Spectrum:
+        exponents = (np.arange(SAMPLES, dtype=np.float32) - SAMPLES // 2) * (STEPS / SAMPLES)
+        factors = self.scale_step ** jnp.asarray(exponents)
+        # One crop holds the whole ladder, so the frame is read once and not once for each size.
+        reach = factors[-1] * (SAMPLE_SIDE + 4) / SAMPLE_SIDE
+        patch = to_grey(crop(frame, boxes.centre(box), box[2:] * reach, CROP_SIDE, intensity))
+
+        def features(factor: Scalar) -> jax.Array:
+            pixel = factor / reach / SAMPLE_SIDE
+            centres = cell_centres(SAMPLE_SIDE + 2) * (SAMPLE_SIDE + 2) * pixel
+            weights = coverage(CROP_SIDE, centres, pixel) / (pixel * CROP_SIDE)
+            sample = jnp.matmul(
+                jnp.matmul(weights, patch, precision="highest"), weights.T, precision="highest"
+            )
+            return fhog(sample[..., None], margin=True).ravel()
+
+        ladder = jax.vmap(features)(factors)
+        return correlation.windowed_spectrum(ladder.T)
+
+
+def _label(steps: Scalar) -> Spectrum:
+    samples = SAMPLES / STEPS
+    label = correlation.gaussian(SAMPLES, LABEL_WIDTH * samples, peak=steps * samples)
+    return fourier.transform(label[None])

@@ -1,0 +1,147 @@
+"""SiamFC: match the first frame's target, by a network that was trained offline.
+
+Bertinetto, Valmadre, Henriques, Vedaldi and Torr, "Fully-convolutional Siamese networks for
+object tracking", 2016.
+
+Crops are bilinear and are not rounded to whole pixels. Nothing is learned while tracking.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import lax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from tcoot_jax.ops import boxes
+from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
+from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
+from tcoot_jax.ops.peaks import peak_offset
+from tcoot_jax.ops.sampling import Intensity, crop, intensity_range
+from tcoot_jax.options import SHARE, Interval, option
+from tcoot_jax.trackers.network import (
+    EXEMPLAR_SIDE,
+    SEARCH_SIDE,
+    STRIDE,
+    Network,
+    Weights,
+    score,
+)
+from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
+
+UPSAMPLING = 16
+
+FIVE_SCALES = {
+    "zoom_step": 1.0255,
+    "zoom_penalty": 0.962,
+    "zoom_rate": 0.34,
+    "window_weight": 0.168,
+}
+"""The published settings that go with `scales=5`."""
+
+
+class SiamFCState(NamedTuple):
+    box: Box
+    intensity: Intensity
+    fill: Float[Array, "channels"]
+    exemplar: Float[Array, "side side features"]
+
+
+@struct.dataclass
+class SiamFC:
+    """SiamFC with its published defaults for three scales.
+
+    Attributes:
+        weights: The network.
+        scales: How many sizes are searched. Recompiles.
+        precision: The network's arithmetic. Recompiles.
+        zoom_step: The ratio between neighbouring sizes.
+        zoom_penalty: The factor on the peak of every size but the present one.
+        zoom_rate: How far (γ) the box moves towards the winning size.
+        window_weight: The weight (ω) of the Hann window that favours small moves.
+    """
+
+    weights: Weights
+    scales: int = option(3, (1, 3, 5), static=True)
+    precision: str = option("float32", ("float32", "bfloat16"), static=True)
+    zoom_step: float = option(1.0375, Interval(1, 2))
+    zoom_penalty: float = option(0.9745, SHARE)
+    zoom_rate: float = option(0.59, SHARE)
+    window_weight: float = option(0.176, SHARE)
+
+    def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> SiamFCState:
+        frame, box = as_frame(frame), boxes.as_box(box)
+        intensity = intensity_range(frame, box)
+        fill = mean_colour(frame, intensity)
+        patch = context_crop(frame, box, EXEMPLAR_SIDE, intensity, fill)
+        return SiamFCState(box, intensity, fill, self._embed(patch))
+
+    def locate(self, state: SiamFCState, frame: FrameLike) -> Sighting:
+        frame = as_frame(frame)
+        # The present size comes first, so that it wins ties.
+        exponents = np.array([0, -1, 1, -2, 2][: self.scales], np.float32)
+        zooms = self.zoom_step ** jnp.asarray(exponents)
+
+        def search(zoom: Scalar) -> Float[Array, "rows columns"]:
+            patch = context_crop(frame, state.box, SEARCH_SIDE, state.intensity, state.fill, zoom)
+            return score(self.weights.variables, state.exemplar, self._embed(patch))
+
+        # One size at a time keeps a CPU's buffers small enough to be reused, which is twice as fast.
+        scores = (
+            lax.map(search, zooms) if jax.default_backend() == "cpu" else jax.vmap(search)(zooms)
+        )
+        side = scores.shape[-1] * UPSAMPLING
+        fine = jax.image.resize(scores, (self.scales, side, side), "cubic")
+        peaks = fine.max(axis=(1, 2))
+        best = jnp.argmax(peaks - (exponents != 0) * (1 - self.zoom_penalty) * jnp.abs(peaks))
+
+        evidence = fine[best] - fine[best].min()
+        evidence /= jnp.maximum(evidence.mean(), 1e-3)
+        window = np.outer(*[np.hanning(side) / np.hanning(side).mean()] * 2).astype(np.float32)
+        offset = peak_offset((1 - self.window_weight) * evidence + self.window_weight * window)
+
+        shift = offset * (STRIDE / UPSAMPLING) * zooms[best] * pixel_size(state.box)
+        box = boxes.shifted(state.box, shift, frame.size)
+        box = boxes.rescaled(box, 1 + self.zoom_rate * (zooms[best] - 1), frame.size)
+        own_score = score(self.weights.variables, state.exemplar, state.exemplar)[0, 0]
+        confidence = calibrated(peaks[best] / jnp.maximum(own_score, 1e-3), even=0.0, slope=5.0)
+        return Sighting(box, confidence, scores[best])
+
+    def move(self, state: SiamFCState, box: Box) -> SiamFCState:
+        return state._replace(box=box)
+
+    def learn(self, state: SiamFCState, frame: FrameLike) -> SiamFCState:
+        return state
+
+    def step(self, state: SiamFCState, frame: FrameLike) -> tuple[SiamFCState, Estimate]:
+        return follow(self, state, frame)
+
+    def _embed(self, patch: Float[Array, "side side channels"]) -> Array:
+        network = Network(self.weights.backbone, self.precision)
+        return jnp.asarray(network.apply(self.weights.variables, patch[None]))[0]
+
+
+def pixel_size(box: Box) -> Scalar:
+    """Image pixels for each crop pixel, such that the target and its context fill the exemplar."""
+    return jnp.sqrt((box[2:] + box[2:].mean()).prod()) / EXEMPLAR_SIDE
+
+
+def context_crop(
+    frame: Frame,
+    box: Box,
+    side: int,
+    intensity: Intensity,
+    fill: Float[Array, "channels"],
+    zoom: float | Scalar = 1.0,
+) -> Float[Array, "side side channels"]:
+    """A square about the target, at the scale that the network expects."""
+    extent = jnp.full(2, side * zoom * pixel_size(box))
+    return crop(frame, boxes.centre(box), extent, side, intensity, fill)
+
+
+def mean_colour(frame: Frame, intensity: Intensity) -> Float[Array, "channels"]:
+    """What fills the parts of a crop that lie outside the image."""
+    size = jnp.asarray(frame.size, jnp.float32)
+    return crop(frame, size / 2, size, 32, intensity).mean(axis=(0, 1))

@@ -1,0 +1,65 @@
+"""TCOOT, the thermal collaborative online and offline tracker.
+
+The online half (Staple) adapts to its target, but would learn an occluder. When its response
+spreads out, the switch hands the frame to the offline half (SiamFC), which searches around the
+last box, and nothing is learned. The halves share one position and one size.
+"""
+
+from typing import Any, NamedTuple
+
+from flax import struct
+from jaxtyping import PRNGKeyArray
+
+from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
+from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
+from tcoot_jax.ops.lanes import run_where, select
+from tcoot_jax.trackers.protocol import LOST_BELOW, Estimate, Half
+from tcoot_jax.trackers.switch import Switch
+
+
+class TCOOTState(NamedTuple):
+    online: Any
+    offline: Any
+    switch: Any
+
+
+@struct.dataclass
+class TCOOT:
+    """Two halves and the switch between them, each replaceable.
+
+    An estimate's `info` holds the switch's diagnostics, and `offline_led`.
+    """
+
+    online: Half
+    offline: Half
+    switch: Switch
+
+    def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> TCOOTState:
+        return TCOOTState(
+            self.online.init(frame, box, key),
+            self.offline.init(frame, box, key),
+            self.switch.init(),
+        )
+
+    def step(self, state: TCOOTState, frame: FrameLike) -> tuple[TCOOTState, Estimate]:
+        frame, last_box = as_frame(frame), state.online.box
+        sighting = self.online.locate(state.online, frame)
+        switch, (fire, info) = self.switch.step(state.switch, sighting.response)
+        box, confidence = run_where(
+            fire,
+            _second_opinion,
+            self.offline,
+            self.offline.move(state.offline, last_box),
+            frame,
+            otherwise=(sighting.box, sighting.confidence),
+        )
+        lost = confidence < LOST_BELOW
+        moved = self.online.move(state.online, select(lost, last_box, box))
+        online = select(fire | lost, moved, self.online.learn(moved, frame))
+        estimate = Estimate(online.box, confidence, lost, {**info, "offline_led": fire})
+        return TCOOTState(online, state.offline, switch), estimate
+
+
+def _second_opinion(half: Half, state: Any, frame: Frame) -> tuple[Box, Scalar]:
+    sighting = half.locate(state, frame)
+    return sighting.box, sighting.confidence

@@ -1,0 +1,1 @@
+"""The shipped SiamFC checkpoints, and reading and writing others."""
