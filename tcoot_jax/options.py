@@ -45,12 +45,11 @@ def configure(target: Configured, options: Mapping[str, Any]) -> Configured:
     """
     # Parts go first, so that the other options can refer to the new parts.
     for name, value in sorted(options.items(), key=lambda item: not _has_options(item[1])):
-        paths = [path for path, _ in _walk(target)]
-        matches = [name] if name in paths else [p for p in paths if p.endswith(f".{name}")]
+        matches = find(target, name)
         if len(matches) > 1:
             raise InputError(f"option {name!r} is ambiguous; use {' or '.join(matches)}")
         if not matches:
-            known = dict.fromkeys(path.rpartition(".")[2] for path in paths)
+            known = dict.fromkeys(path.rpartition(".")[2] for path, _ in _walk(target))
             raise InputError(
                 f"unknown option {name!r}; the options are {', '.join(known) or 'none'}"
             )
@@ -59,6 +58,12 @@ def configure(target: Configured, options: Mapping[str, Any]) -> Configured:
         if hasattr(part, "check"):
             part.check()
     return target
+
+
+def find(target: Any, name: str) -> list[str]:
+    """The dotted paths that an option's name could mean."""
+    paths = [path for path, _ in _walk(target)]
+    return [name] if name in paths else [path for path in paths if path.endswith(f".{name}")]
 
 
 def describe(target: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import importlib
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from tcoot_jax.errors import InputError
-from tcoot_jax.options import configure
+from tcoot_jax.options import configure, find
 from tcoot_jax.trackers.dsst import DSST
 from tcoot_jax.trackers.protocol import Tracker
 from tcoot_jax.trackers.siamfc import FIVE_SCALES, SiamFC
@@ -48,6 +48,26 @@ def make(name: str = "tcoot", /, *, preset: str | None = None, **options: Any) -
     if preset:
         options = PAPER_PRESETS.get(name, {}) | options
     return resolve(configure(_factory(name)(), options))
+
+
+def make_each(
+    names: Sequence[str], options: Mapping[str, Any]
+) -> list[tuple[Tracker, dict[str, Any]]]:
+    """Build several trackers, each with those of the options that it has, and say which.
+
+    An option that none of them has is an error.
+    """
+    defaults = [make(name) for name in names]
+    common = {option for option in options if not any(find(each, option) for each in defaults)}
+    chosen = [
+        {
+            option: value
+            for option, value in options.items()
+            if option in common or find(default, option)
+        }
+        for default in defaults
+    ]
+    return [(make(name, **own), own) for name, own in zip(names, chosen, strict=True)]
 
 
 def resolve(tracker: str | Tracker) -> Tracker:

@@ -1,7 +1,7 @@
 """`track` and `track_many`: whole sequences in, NumPy arrays out."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -97,7 +97,7 @@ def collect(
 
 def with_progress(
     events: Iterator[Result | Ending], jobs: Sequence[Job], shown: bool
-) -> Iterator[Result | Ending]:
+) -> Generator[Result | Ending]:
     """Count the frames on a bar that is cleared at the end, so an error stands alone."""
     lengths = [job.source.length or 0 for job in jobs]
     total = sum(lengths) if all(lengths) else None

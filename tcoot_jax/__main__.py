@@ -1,0 +1,3 @@
+from tcoot_jax.cli.main import main
+
+main()

@@ -1,0 +1,102 @@
+"""Label and result files: a row of numbers for each frame."""
+
+import csv
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from tcoot_jax.errors import InputError
+from tcoot_jax.io.atomic import replacing
+
+_CORNER_COLUMN = re.compile(r"\b([xy]_?max|[xy]2|right|bottom)\b", re.IGNORECASE)
+_COLUMN_NAMES = {"x": "x", "y": "y", "w": "w", "h": "h", "width": "w", "height": "h"}
+
+
+def read_boxes(path: Path, first_pixel: int = 0) -> Float[np.ndarray, "frames 4"]:
+    """Read boxes or four-cornered polygons as our boxes, with NaN where the target is absent.
+
+    Commas, semicolons, tabs or spaces separate the numbers. Blank rows, and text above the first
+    row of numbers, are passed over. A polygon becomes the upright box of the same centre and area,
+    in the proportions of its bounding box.
+
+    Args:
+        path: The file.
+        first_pixel: What the file calls the first row and column: 1 for OTB, 0 for VOT.
+    """
+    rows = _read_rows(path)
+    boxes = np.array([_upright(row) if len(row) == 8 else row for row in rows]).reshape(-1, 4)
+    absent = ~np.isfinite(boxes).all(axis=1) | (boxes[:, 2:] <= 0).any(axis=1)
+    boxes[absent] = np.nan
+    return boxes - [first_pixel, first_pixel, 0, 0]
+
+
+def write_boxes(path: Path, boxes: Float[np.ndarray, "frames 4"], first_pixel: int = 0) -> None:
+    with replacing(path) as partial:
+        np.savetxt(partial, boxes + np.array([first_pixel, first_pixel, 0, 0]), "%.3f", ",")
+
+
+def _read_rows(path: Path) -> list[list[float]]:
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: not readable as UTF-8 text ({error})") from error
+    rows: list[list[float]] = []
+    heading = ""
+    for number, line in enumerate(lines, 1):
+        if not (cells := _cells(line)):
+            continue
+        values = [_number(cell) for cell in cells]
+        if not rows and values.count(None) * 2 > len(values) and values[0] is None:
+            heading = line
+            continue
+        row = [value for value in values if value is not None]
+        if len(row) < len(cells):
+            raise InputError(
+                f"{path}, line {number}: {cells[values.index(None)]!r} is not a number"
+            )
+        if len(row) not in (4, 8):
+            raise InputError(
+                f"{path}, line {number}: {len(row)} numbers; expected x, y, w, h or four corners"
+            )
+        rows.append(row)
+    if rows and len(rows[0]) == 4:
+        _check_heading(path, heading)
+    return rows
+
+
+def _cells(line: str) -> list[str]:
+    if ";" in line or (line.count("\t") >= 3 and not re.search(r",\s", line)):
+        # Where something else separates the cells, a comma can only be a decimal mark.
+        cells = next(csv.reader([line], delimiter=";" if ";" in line else "\t"))
+        return [cell.strip().replace(",", ".") for cell in cells if cell.strip()]
+    if "," in line and not re.search(r"\d,\d+ +[\d-]", line):
+        cells = next(csv.reader([line], skipinitialspace=True))
+        return [part for cell in cells for part in cell.replace(",", ".").split()]
+    return [cell.strip('"') for cell in line.split()]
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace("−", "-"))
+    except ValueError:
+        return None
+
+
+def _check_heading(path: Path, heading: str) -> None:
+    """Refuse a heading that says that the four columns are not x, y, w, h."""
+    order = "".join(_COLUMN_NAMES.get(cell.lower(), "") for cell in _cells(heading))
+    if _CORNER_COLUMN.search(heading) or (len(order) == 4 and order != "xywh"):
+        raise InputError(f"{path}: the columns must be x, y, w, h, not {heading.strip()!r}")
+
+
+def _upright(polygon: list[float]) -> list[float]:
+    x, y = np.array(polygon).reshape(4, 2).T
+    area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+    if not area > 0:
+        return [math.nan] * 4
+    shrink = math.sqrt(area / (np.ptp(x) * np.ptp(y)))
+    width, height = shrink * np.ptp(x), shrink * np.ptp(y)
+    return [x.mean() - width / 2, y.mean() - height / 2, width, height]
