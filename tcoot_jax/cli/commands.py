@@ -54,9 +54,8 @@ def evaluate(arguments: Namespace) -> None:
     _print_scores({label: row for label, row in rows.items() if row["sequences"]})
     failed = {name: why for row in rows.values() for name, why in row["failed"].items()}
     if failed:
-        raise InputError(
-            f"{len(failed)} of {len(dataset)} sequences were left out: {'; '.join(dict.fromkeys(failed.values()))}"
-        )
+        reasons = "; ".join(dict.fromkeys(failed.values()))
+        raise InputError(f"{len(failed)} of {len(dataset)} sequences were left out: {reasons}")
 
 
 BY_NAME = {"demo": demo, "track": track, "eval": evaluate}

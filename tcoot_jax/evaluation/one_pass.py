@@ -1,6 +1,5 @@
 """The one-pass protocol: start from the first box, and track to the end."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ from tcoot_jax import __version__
 from tcoot_jax.errors import InputError
 from tcoot_jax.evaluation.datasets import Sequence
 from tcoot_jax.evaluation.metrics import scores
-from tcoot_jax.io.atomic import replacing
+from tcoot_jax.io.atomic import write_json
 from tcoot_jax.io.labels import write_boxes
 from tcoot_jax.options import describe
 from tcoot_jax.runtime.engine import Job, Target
@@ -75,6 +74,5 @@ def evaluate(
             "sequences": dict(sorted(rows.items())),
             "failed": failed,
         }
-        with replacing(out / "summary.json") as partial:
-            partial.write_text(json.dumps(summary, indent=2) + "\n")
+        write_json(out / "summary.json", summary)
     return summary

@@ -1,6 +1,7 @@
 """Output files that appear under their name only when they are whole."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,3 +17,8 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     yield partial_path(path)
     partial_path(path).replace(path)
+
+
+def write_json(path: Path, content: object, indent: int | None = 2) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content, indent=indent) + "\n")

@@ -28,11 +28,9 @@ def windowed_spectrum(features: Features) -> Spectrum:
     return fourier.transform(features * window.astype(np.float32))
 
 
-def gaussian(
-    count: int, width: float | Scalar, peak: float | Scalar = 0.0
-) -> Float[Array, "count"]:
-    """One axis of a label: a Gaussian of height 1 and σ `width` that wraps around."""
-    distance = (jnp.arange(count) - peak + count / 2) % count - count / 2
+def gaussian(count: int, width: float | Scalar) -> Float[Array, "count"]:
+    """One axis of a label: a Gaussian of height 1 and σ `width` that wraps around index 0."""
+    distance = np.fft.fftfreq(count, 1 / count).astype(np.float32)
     return jnp.exp(-0.5 * (distance / width) ** 2)
 
 

@@ -68,12 +68,13 @@ class Convolution(nn.Module):
     """An unpadded convolution, rearranged into the dense stride-1 form that is fastest."""
 
     layer: Layer
-    use_bias: bool
+    last: bool = False
 
     @nn.compact
     def __call__(self, images: Images) -> Images:
         channels, side, stride, groups, _ = self.layer
-        he_normal = nn.initializers.variance_scaling(2, "fan_out", "normal")
+        # The last layer starts small, so that the first scores are near 0 and the loss near ln 2.
+        he_normal = nn.initializers.variance_scaling(0.2 if self.last else 2, "fan_out", "normal")
         shape = (side, side, images.shape[-1] // groups, channels)
         kernel = self.param("kernel", he_normal, shape, jnp.float32).astype(images.dtype)
         rows, columns = ((length - side) // stride + 1 for length in images.shape[1:3])
@@ -89,7 +90,7 @@ class Convolution(nn.Module):
             )
         ]
         result = jnp.concatenate(parts, axis=-1)[:, :rows, :columns]
-        if self.use_bias:
+        if self.last:
             bias = self.param("bias", nn.initializers.zeros, (channels,), jnp.float32)
             result += bias.astype(result.dtype)
         return result
@@ -107,7 +108,7 @@ class Network(nn.Module):
         features = jnp.broadcast_to(images, (*images.shape[:-1], 3)).astype(self.dtype)
         *hidden, last = BACKBONES[self.backbone]
         for number, layer in enumerate(hidden, 1):
-            features = Convolution(layer, use_bias=False, name=f"conv{number}")(features)
+            features = Convolution(layer, name=f"conv{number}")(features)
             features = nn.BatchNorm(
                 not training,
                 momentum=0.95,
@@ -116,7 +117,7 @@ class Network(nn.Module):
                 name=f"bn{number}",
             )(features)
             features = nn.relu(_max_pool(features) if layer.pool else features)
-        return Convolution(last, use_bias=True, name=f"conv{len(hidden) + 1}")(features)
+        return Convolution(last, last=True, name=f"conv{len(hidden) + 1}")(features)
 
 
 def initial_variables(backbone: str, key: PRNGKeyArray) -> Variables:

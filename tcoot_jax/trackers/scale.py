@@ -2,8 +2,8 @@
 
 Danelljan, Häger, Khan and Felsberg, "Accurate scale estimation for robust visual tracking", 2014.
 
-As in their fast variant, 17 samples span the 33 steps and the response is interpolated. The
-samples that find the scale also train the filter, under a label moved to the scale found.
+As in their fast variant, 17 samples span the 33 steps, the label is wider, and the response is
+interpolated. The samples are grey.
 """
 
 import jax
@@ -26,7 +26,7 @@ STEPS = 33
 SAMPLES = 17
 SAMPLE_SIDE = 24
 CROP_SIDE = 64
-LABEL_WIDTH = STEPS**0.5 / 4
+LABEL_WIDTH = SAMPLES / 16
 
 
 @struct.dataclass
@@ -44,7 +44,8 @@ class ScaleFilter:
     scale_regularisation: float = option(1e-3, POSITIVE)
 
     def init(self, frame: Frame, box: Box, intensity: Intensity) -> Filter:
-        return correlation.fit(self._spectrum(frame, box, intensity), _label(jnp.zeros(())))
+        label = fourier.transform(correlation.gaussian(SAMPLES, LABEL_WIDTH)[None])
+        return correlation.fit(self._spectrum(frame, box, intensity), label)
 
     def step(
         self, model: Filter, frame: Frame, box: Box, intensity: Intensity
@@ -54,8 +55,9 @@ class ScaleFilter:
         candidates = (jnp.arange(STEPS) - STEPS // 2) * (SAMPLES / STEPS)
         response = correlation.respond(model, spectrum, self.scale_regularisation)
         steps, _ = peak_offset(fourier.evaluate(response, SAMPLES, candidates)[None])
-        model = correlation.blend(model, correlation.fit(spectrum, _label(steps)), self.scale_rate)
-        return model, boxes.rescaled(box, self.scale_step**steps, frame.size)
+        box = boxes.rescaled(box, self.scale_step**steps, frame.size)
+        # Training on the samples above, under a shifted label, would be cheaper but shrinks boxes.
+        return correlation.blend(model, self.init(frame, box, intensity), self.scale_rate), box
 
     def _spectrum(self, frame: Frame, box: Box, intensity: Intensity) -> Spectrum:
         exponents = (np.arange(SAMPLES, dtype=np.float32) - SAMPLES // 2) * (STEPS / SAMPLES)
@@ -75,9 +77,3 @@ class ScaleFilter:
 
         ladder = jax.vmap(features)(factors)
         return correlation.windowed_spectrum(ladder.T)
-
-
-def _label(steps: Scalar) -> Spectrum:
-    samples = SAMPLES / STEPS
-    label = correlation.gaussian(SAMPLES, LABEL_WIDTH * samples, peak=steps * samples)
-    return fourier.transform(label[None])

@@ -88,7 +88,7 @@ class SiamFC:
             patch = context_crop(frame, state.box, SEARCH_SIDE, state.intensity, state.fill, zoom)
             return score(self.weights.variables, state.exemplar, self._embed(patch))
 
-        # One size at a time keeps a CPU's buffers small enough to be reused, which is twice as fast.
+        # On a CPU, one size at a time keeps the buffers small enough to reuse: twice as fast.
         scores = (
             lax.map(search, zooms) if jax.default_backend() == "cpu" else jax.vmap(search)(zooms)
         )

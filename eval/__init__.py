@@ -1,0 +1,1 @@
+"""Studies of accuracy and speed against peers. Run these from a clone, with `python -m`."""
