@@ -8,7 +8,7 @@ from collections import OrderedDict
 import torch
 from torch import nn
 
-from tcoot_jax.trackers.network import BACKBONES, NORM_EPSILON, SCORE_GAIN
+from tcoot_jax.trackers.network import BACKBONES, NORM_EPSILON, NORM_RATE, SCORE_GAIN
 
 
 class TorchSiamFC(nn.Module):
@@ -20,7 +20,7 @@ class TorchSiamFC(nn.Module):
         for number, (channels, kernel, stride, groups, pool) in enumerate(layers, 1):
             stage = nn.Sequential(nn.Conv2d(inputs, channels, kernel, stride, groups=groups))
             if number < len(layers):
-                stage.append(nn.BatchNorm2d(channels, NORM_EPSILON, momentum=0.05))
+                stage.append(nn.BatchNorm2d(channels, NORM_EPSILON, NORM_RATE))
                 stage.append(nn.ReLU(inplace=True))
             if pool:
                 stage.append(nn.MaxPool2d(3, 2))

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import random
+from jax.lax import optimization_barrier
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from tcoot_jax.ops.boxes import Pair, Scalar
@@ -70,10 +71,19 @@ def augment(recipe: Recipe, key: PRNGKeyArray, pairs: Pairs) -> Examples:
         exemplar_warp = _warp(dice, recipe.exemplar, EXEMPLAR_SIDE)
         warp = _warp(dice, recipe.search, recipe.search_side)
         exemplar = _read(pair.exemplar, exemplar_warp.points)
+        if recipe.scene.clutter:
+            outside = _outside(exemplar_warp.points, pair.bounds[0]) & dice.chance(
+                recipe.scene.clutter
+            )
+            exemplar = _paste(exemplar, _surroundings(dice, rival, exemplar_warp.points), outside)
         search = _stage(dice, recipe.scene, warp.points, pair, donor, rival)
+        exemplar, search = optimization_barrier((exemplar, search))
         exemplar, search = relight(dice, recipe, exemplar, search, colours)
         offset = warp.shift - exemplar_warp.shift
         exemplar, search, offset = _reorient(dice, recipe.scene, exemplar, search, offset)
+
+        exemplar, search = (jnp.moveaxis(each, 0, -1) for each in (exemplar, search))
+        exemplar, search = optimization_barrier((exemplar, search))
 
         # Off-centre by up to half a stride, as the best score is in tracking.
         centre = recipe.search_side / 2 + offset + dice.within(STRIDE / 2, 2)
@@ -84,7 +94,7 @@ def augment(recipe: Recipe, key: PRNGKeyArray, pairs: Pairs) -> Examples:
         )
         return Examples(exemplar, search, offset, *sized)
 
-    return jax.vmap(one)(random.split(key, len(pairs.size)), pairs, *donors)
+    return jax.vmap(one)(random.split(key, len(pairs.size)), pairs, *optimization_barrier(donors))
 
 
 def _warp(dice: Dice, view: View, side: int) -> Warp:
@@ -99,43 +109,66 @@ def _warp(dice: Dice, view: View, side: int) -> Warp:
         points += jax.image.resize(knots, points.shape, "cubic")
     zooms = jnp.exp(dice.within(view.scale) + dice.within(view.stretch, 2))
     factors = jnp.stack([dice.sign(view.mirror), 1]) / zooms
-    return Warp(points * factors[:, None, None], shift, jnp.sqrt(zooms.prod()))
+    return Warp(
+        optimization_barrier(points * factors[:, None, None]), shift, jnp.sqrt(zooms.prod())
+    )
 
 
 def _read(image: Array | np.ndarray, points: Points) -> Image:
-    x, y = points + len(image) / 2
-    return sample(image, x, y)
+    # Without the barriers XLA fuses every layer into each consumer, and runs out of registers.
+    x, y = optimization_barrier(points + len(image) / 2)
+    return optimization_barrier(jnp.moveaxis(sample(image, x, y), -1, 0))
 
 
 def _stage(
     dice: Dice, scene: Scene, points: Points, pair: Pairs, donor: Pairs, rival: Pairs
 ) -> Image:
     """Build the search image from the back: surroundings, a rival, the target, an occluder."""
-    target = image = _read(pair.search, points)
-
-    def about(distance: Scalar | Pair) -> Points:
-        angle = dice.between(0, 2 * math.pi)
-        return points - (distance * jnp.stack([jnp.cos(angle), jnp.sin(angle)]))[:, None, None]
-
-    def paste(behind: Image, layer: Image, mask: Array, chance: float) -> Image:
-        return behind + (layer - behind) * (mask * dice.chance(chance))[..., None]
-
+    target = _read(pair.search, points)
     size = jnp.asarray(pair.size)
+    if scene.clutter or scene.background:
+        surroundings = _surroundings(dice, donor, points)
+        outside = _outside(points, pair.bounds[1]) & dice.chance(scene.clutter)
+        target = _paste(target, surroundings, outside)
+    image = target
     if scene.background:
-        # Enlarged and moved, so that the donor's own target is no second candidate in the middle.
-        surroundings = _read(donor.search, about(dice.between(60, 120)) * dice.between(0.5, 0.9))
-        image = paste(image, surroundings, jnp.ones(()), scene.background)
+        image = select(dice.chance(scene.background), surroundings, image)
     if scene.rival:
-        at = about((size + rival.size) / 2 * dice.between(0.7, 1.6))
-        layer = _in_colours_of(_read(rival.exemplar, at), rival, pair)
-        image = paste(image, layer, _blob(at, jnp.asarray(rival.size) * 1.1), scene.rival)
+        at = _displaced(dice, points, (size + rival.size) / 2 * dice.between(0.7, 1.6))
+        mask = _blob(at, jnp.asarray(rival.size) * 1.1) * dice.chance(scene.rival)
+        image = _paste(image, _in_colours_of(_read(rival.exemplar, at), rival, pair), mask)
     if scene.background or scene.rival:
-        image = paste(image, target, _blob(points, size * dice.between(1.0, 1.3)), 1)
+        image = _paste(image, target, _blob(points, size * dice.between(1.0, 1.3)))
     if scene.occluder:
-        at = about(size * dice.between(0.3, 0.65))
-        mask = _blob(at, size * dice.between(0.35, 1.0, 2))
-        image = paste(image, _read(donor.exemplar, at), mask, scene.occluder)
+        at = _displaced(dice, points, size * dice.between(0.3, 0.65))
+        mask = _blob(at, size * dice.between(0.35, 1.0, 2)) * dice.chance(scene.occluder)
+        image = _paste(image, _read(donor.exemplar, at), mask)
     return image
+
+
+def _paste(behind: Image, layer: Image, mask: Array) -> Image:
+    return behind + (layer - behind) * mask
+
+
+def _displaced(dice: Dice, points: Points, distance: Scalar | Pair) -> Points:
+    """Coordinates about another centre, which lies in a random direction."""
+    angle = dice.between(0, 2 * math.pi)
+    return points - (distance * jnp.stack([jnp.cos(angle), jnp.sin(angle)]))[:, None, None]
+
+
+def _outside(points: Points, bounds: Array | np.ndarray) -> Array:
+    low, high = bounds.reshape(2, 2, 1, 1)
+    return ((points < low + 1) | (points > high - 1)).any(axis=0)
+
+
+def _surroundings(dice: Dice, donor: Pairs, points: Points) -> Image:
+    """Another image, moved off centre and mirrored at its edges so that it has no flat margin."""
+    reach = len(donor.search) / 2
+    low, high = jnp.clip(donor.bounds[1], -reach, reach).reshape(2, 2, 1, 1)
+    points = _displaced(dice, points, dice.between(60, 140)) * dice.between(0.6, 1.3)
+    span = high - low - 2
+    periods = (points - low - 1) / (2 * span)
+    return _read(donor.search, low + 1 + 2 * span * jnp.abs(periods - jnp.round(periods)))
 
 
 def _blob(points: Points, size: Pair) -> Float[Array, "side side"]:
@@ -150,7 +183,7 @@ def _in_colours_of(image: Image, owner: Pairs, model: Pairs) -> Image:
     def statistics(pair: Pairs) -> tuple[Array, Array]:
         middle = jnp.full(2, len(pair.search) / 2)
         core = crop(pair.search, middle, 0.7 * jnp.asarray(pair.size), 12)
-        return core.mean(axis=(0, 1)), core.std(axis=(0, 1)).mean() + 8
+        return core.mean(axis=(0, 1))[:, None, None], core.std(axis=(0, 1)).mean() + 8
 
     (old_mean, old_spread), (mean, spread) = statistics(owner), statistics(model)
     return jnp.clip((image - old_mean) * (spread / old_spread) + mean, 0, 255)
@@ -161,9 +194,9 @@ def _reorient(
 ) -> tuple[Image, Image, Pair]:
     parts = exemplar, search, offset
     if scene.flip:
-        flipped = exemplar[:, ::-1], search[:, ::-1], offset * np.array([-1, 1])
+        flipped = exemplar[..., ::-1], search[..., ::-1], offset * np.array([-1, 1])
         parts = exemplar, search, offset = select(dice.chance(scene.flip), flipped, parts)
     if scene.transpose:
-        swapped = exemplar.swapaxes(0, 1), search.swapaxes(0, 1), offset[::-1]
+        swapped = exemplar.mT, search.mT, offset[::-1]
         parts = select(dice.chance(scene.transpose), swapped, parts)
     return parts

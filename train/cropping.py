@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, UInt8
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.images import read_image
-from tcoot_jax.ops.boxes import Box, Pair
+from tcoot_jax.ops.boxes import Box, Pair, centre
 from tcoot_jax.ops.frames import Frame
 from tcoot_jax.ops.sampling import intensity_range
 from tcoot_jax.runtime.canvas import Format
@@ -43,12 +43,13 @@ class Cropper:
             box = box.astype(np.float32)
             if track not in self._intensities:
                 self._intensities[track] = _intensity_range(frame, box)
-            search, size = map(np.asarray, _crop(frame, box, self._intensities[track]))
+            search, size, bounds = map(np.asarray, _crop(frame, box, self._intensities[track]))
             rim = (STORED_SEARCH - STORED_EXEMPLAR) // 2
             yield {
                 "exemplar": _encode(search[rim:-rim, rim:-rim]),
                 "search": _encode(search),
                 "size": size,
+                "bounds": bounds,
                 "box": box,
                 "video": self._video,
                 "track": track,
@@ -71,9 +72,10 @@ _intensity_range = jax.jit(intensity_range)
 @jax.jit
 def _crop(
     frame: Frame, box: Box, intensity: Float[Array, "2"]
-) -> tuple[UInt8[Array, "side side channels"], Pair]:
+) -> tuple[UInt8[Array, "side side channels"], Pair, Float[Array, "4"]]:
     search = context_crop(frame, box, STORED_SEARCH, intensity, mean_colour(frame, intensity))
-    return jnp.round(search).astype(jnp.uint8), box[2:] / pixel_size(box)
+    bounds = jnp.concatenate([-centre(box), frame.size - centre(box)])
+    return jnp.round(search).astype(jnp.uint8), box[2:] / pixel_size(box), bounds / pixel_size(box)
 
 
 def _encode(pixels: UInt8[np.ndarray, "side side channels"]) -> bytes:

@@ -2,20 +2,23 @@
 
 import jax.numpy as jnp
 from jax import random
+from jax.lax import optimization_barrier
 from jaxtyping import Array, PRNGKeyArray
 
 _POOL = 128
 
 
 class Dice:
-    """Small draws come from one pool: a generator for each would triple the compile time."""
+    """Small draws come from one pool: a generator for each is slow to compile."""
 
     def __init__(self, key: PRNGKeyArray) -> None:
         self._key, pool_key = random.split(key)
-        self._pool = random.uniform(pool_key, (_POOL,))
+        self._pool = optimization_barrier(random.uniform(pool_key, (_POOL,)))
+        self._used = 0
 
     def between(self, low: float, high: float, count: int | None = None) -> Array:
-        taken, self._pool = jnp.split(self._pool, [count or 1])
+        taken = self._pool[self._used : self._used + (count or 1)]
+        self._used += count or 1
         return low + (high - low) * taken.reshape(count or ())
 
     def within(self, limit: float, count: int | None = None) -> Array:

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
+from jax.lax import optimization_barrier
 from jaxtyping import Array, Float
 
 from tcoot_jax.ops.boxes import Pair
@@ -11,7 +12,7 @@ from tcoot_jax.ops.lanes import select
 from train.dice import Dice
 from train.recipes import Recipe, Scene, View
 
-Image: TypeAlias = Float[Array, "side side 3"]
+Image: TypeAlias = Float[Array, "3 side side"]
 
 TINY_BLUR = (1.5, 4.5)
 """σ in crop pixels for targets of roughly 20 down to 7 pixels."""
@@ -23,7 +24,7 @@ def relight(
     """Change both images alike, and then each on its own. `colours` are pixels of the data."""
     scene = recipe.scene
     grey = dice.chance(scene.grey)
-    images = _shared_palette(dice, scene, grey, (exemplar, search))
+    images = optimization_barrier(_shared_palette(dice, scene, grey, (exemplar, search)))
     softness = dice.between(*TINY_BLUR) * dice.chance(scene.tiny)
 
     def finish(image: Image, view: View) -> Image:
@@ -32,15 +33,15 @@ def relight(
             offset = (
                 dice.normal(len(colours)) @ (colours - colours.mean(axis=0)) / len(colours) ** 0.5
             )
-            image += view.colour_offset * jnp.where(grey, offset.mean(), offset)
+            image += view.colour_offset * jnp.where(grey, offset.mean(), offset)[:, None, None]
         if view.tone:
             image = _tone(dice, image, view.tone, grey)
         if view.blur or scene.tiny:
             blur = view.blur * dice.between(0, 1) ** 2 * dice.between(0, 1, 2)
             image = _blur(image, jnp.hypot(blur, softness))
         if view.noise:
-            image += view.noise * dice.between(0, 1) ** 2 * dice.normal(*image.shape[:2], 1)
-        return jnp.clip(image, 0, 255)
+            image += view.noise * dice.between(0, 1) ** 2 * dice.normal(*image.shape[1:])
+        return optimization_barrier(jnp.clip(image, 0, 255))
 
     return finish(images[0], recipe.exemplar), finish(images[1], recipe.search)
 
@@ -55,7 +56,8 @@ def _shared_palette(
     weights = np.array([0.3, 0.59, 0.11]) @ shuffle
     mixing = jnp.where(grey, weights[:, None], shuffle)
     images = tuple(
-        sum(image[..., [channel]] * mixing[channel] for channel in range(3)) for image in images
+        sum(image[channel] * mixing[channel, :, None, None] for channel in range(3))
+        for image in images
     )
 
     # Folding the levels about a random one inverts all, part or none of them.
@@ -68,13 +70,13 @@ def _shared_palette(
 
 def _tone(dice: Dice, image: Image, strength: float, grey: Array) -> Image:
     gamma, contrast, gain = jnp.exp(dice.within(strength, 3))
-    balance = jnp.exp(dice.within(strength / 4, 3) * ~grey)
+    balance = jnp.exp(dice.within(strength / 4, 3) * ~grey)[:, None, None]
     image = 255 * (jnp.maximum(image, 0) / 255) ** gamma
     return jnp.clip((image + (contrast - 1) * (image - image.mean())) * gain * balance, 0, 255)
 
 
 def _blur(image: Image, widths: Pair) -> Image:
-    distance = np.subtract.outer(*[np.arange(len(image), dtype=np.float32)] * 2)
+    distance = np.subtract.outer(*[np.arange(image.shape[-1], dtype=np.float32)] * 2)
     weights = jnp.exp(-0.5 * (distance / jnp.maximum(widths, 0.1)[:, None, None]) ** 2)
     across, down = weights / weights.sum(axis=2, keepdims=True)
-    return jnp.moveaxis(down @ jnp.moveaxis(image, -1, 0) @ across.T, 0, -1)
+    return down @ image @ across.T

@@ -55,6 +55,7 @@ class Scene:
         grey: Turn both grey.
         thermal: For a grey pair, remap its levels so that they say nothing of visible light.
         tiny: Blur both, as a target of a few pixels is when it is enlarged.
+        clutter: Fill what lies outside the source images with other images, not a flat colour.
         background: Put the target of the search image in another pair's surroundings.
         rival: Paste another pair's target beside it, in its colours.
         occluder: Paste a piece of another image over part of it.
@@ -66,6 +67,7 @@ class Scene:
     grey: float = option(0.0, SHARE)
     thermal: float = option(0.0, SHARE)
     tiny: float = option(0.0, SHARE)
+    clutter: float = option(0.0, SHARE)
     background: float = option(0.0, SHARE)
     rival: float = option(0.0, SHARE)
     occluder: float = option(0.0, SHARE)
@@ -140,16 +142,18 @@ PAPER = Recipe(
 )
 
 SHIPPED = Recipe(
+    steps=12_000,
+    weight_decay=0.15,
     exemplar=View(scale=0.05, stretch=0.05, rotation=0.1, tone=0.2, blur=1.5, noise=6.0),
     search=View(
         shift=12.0,
         scale=0.05,
         stretch=0.15,
-        rotation=0.35,
-        elastic=4.0,
+        rotation=0.4,
+        elastic=6.0,
         mirror=0.05,
         tone=0.35,
-        blur=4.0,
+        blur=3.5,
         noise=8.0,
     ),
     scene=Scene(
@@ -157,13 +161,14 @@ SHIPPED = Recipe(
         transpose=0.1,
         recolour=0.3,
         grey=0.35,
-        thermal=0.4,
+        thermal=0.3,
         tiny=0.2,
-        background=0.4,
-        rival=0.4,
-        occluder=0.25,
+        clutter=0.9,
+        background=0.5,
+        rival=0.35,
+        occluder=0.35,
     ),
-    objective=Objective(mismatch_weight=0.25, position_weight=0.1, zoom_weight=0.3),
+    objective=Objective(mismatch_weight=0.1, position_weight=0.3, zoom_weight=0.3),
 )
 
 RECIPES = {

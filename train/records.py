@@ -20,12 +20,17 @@ STORED_SEARCH = 320
 
 
 def features() -> tfds.features.FeaturesDict:
-    """Both crops are centred on the target, and `size` is its (w, h) in their pixels."""
+    """Both crops are centred on the target.
+
+    In their pixels, `size` is the target's (w, h), and `bounds` are the source image's top-left and
+    bottom-right corners, measured from the centre. Beyond those lies the image's mean colour.
+    """
     return tfds.features.FeaturesDict(
         {
             "exemplar": tfds.features.Image(encoding_format="jpeg"),
             "search": tfds.features.Image(encoding_format="jpeg"),
             "size": tfds.features.Tensor(shape=(2,), dtype=np.float32),
+            "bounds": tfds.features.Tensor(shape=(4,), dtype=np.float32),
             "box": tfds.features.Tensor(shape=(4,), dtype=np.float32, doc="in the source frame"),
             "video": tfds.features.Text(),
             "track": tfds.features.Text(),

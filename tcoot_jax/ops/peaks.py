@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Float, Int
 
 from tcoot_jax.ops.boxes import Pair, Scalar
@@ -24,6 +25,15 @@ def peak_offset(response: Response) -> Pair:
     """The maximum's (x, y) distance from the middle of the map, in elements."""
     row, column = peak_index(response)
     return jnp.stack([column, row]) - (np.array(response.shape[::-1], np.float32) - 1) / 2
+
+
+def refined_peak_offset(response: Response) -> Pair:
+    """`peak_offset`, moved to the top of a parabola through the peak's neighbours on each axis."""
+    row, column = peak_index(response)
+    around = lax.dynamic_slice(jnp.pad(response, 1, mode="reflect"), (row, column), (3, 3))
+    before, top, after = jnp.stack([around[1], around[:, 1]], axis=1)
+    fraction = (after - before) / jnp.maximum(2 * (2 * top - before - after), 1e-4)
+    return peak_offset(response) + jnp.clip(fraction, -0.5, 0.5)
 
 
 def dispersion(response: Response, distance: Distance = "product") -> Scalar:

@@ -16,11 +16,11 @@ from tcoot_jax.ops import boxes, correlation
 from tcoot_jax.ops.boxes import Box, BoxLike
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike, as_frame
-from tcoot_jax.ops.peaks import peak_offset
+from tcoot_jax.ops.peaks import refined_peak_offset
 from tcoot_jax.ops.sampling import Intensity, Patch, intensity_range
 from tcoot_jax.options import POSITIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
-from tcoot_jax.trackers.protocol import Estimate, Sighting, follow
+from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 from tcoot_jax.trackers.scale import ScaleFilter
 
 
@@ -63,9 +63,9 @@ class DSST:
         patch = self._patch(frame, state.box, state.intensity)
         shifts = jnp.linspace(jnp.full(2, -0.5), 0.5, self.grid + 1)
         response = template.respond(state.template, patch, shifts, self.template_regularisation)
-        shift = peak_offset(response) * self.window * state.box[2:] / self.grid
+        shift = refined_peak_offset(response) * self.window * state.box[2:] / self.grid
         box = boxes.shifted(state.box, shift, frame.size)
-        return Sighting(box, template.confidence(response), response)
+        return Sighting(box, calibrated(response.max(), lost_at=0.05, even_at=0.19), response)
 
     def move(self, state: DSSTState, box: Box) -> DSSTState:
         return state._replace(box=box)

@@ -9,11 +9,14 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from tcoot_jax.ops.pooling import max_pool
+
 STRIDE = 8
 EXEMPLAR_SIDE = 127
 SEARCH_SIDE = 255
 SCORE_GAIN = 1e-3
 NORM_EPSILON = 1e-6
+NORM_RATE = 0.05
 
 
 class Layer(NamedTuple):
@@ -81,19 +84,43 @@ class Convolution(nn.Module):
         if stride > 1:
             images = _space_to_depth(images, stride)
             kernel = jnp.moveaxis(_space_to_depth(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
-        parts = [
-            lax.conv_general_dilated(
-                *pair, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC")
-            )
-            for pair in zip(
-                jnp.split(images, groups, -1), jnp.split(kernel, groups, -1), strict=True
-            )
-        ]
+        pairs = zip(jnp.split(images, groups, -1), jnp.split(kernel, groups, -1), strict=True)
+        parts = [_convolve(*pair) for pair in pairs]
         result = jnp.concatenate(parts, axis=-1)[:, :rows, :columns]
         if self.last:
             bias = self.param("bias", nn.initializers.zeros, (channels,), jnp.float32)
             result += bias.astype(result.dtype)
         return result
+
+
+class Normalisation(nn.Module):
+    """Batch norm, then an optional max-pool, then ReLU.
+
+    Pooling commutes with a rising map, so it goes first and leaves a quarter of the work, above
+    all in the backward pass. The statistics are still those of the whole input.
+    """
+
+    pool: bool
+
+    @nn.compact
+    def __call__(self, images: Images, training: bool) -> Images:
+        shape = images.shape[-1:]
+        scale = self.param("scale", nn.initializers.ones, shape, jnp.float32)
+        bias = self.param("bias", nn.initializers.zeros, shape, jnp.float32)
+        running_mean = self.variable("batch_stats", "mean", jnp.zeros, shape)
+        running_variance = self.variable("batch_stats", "var", jnp.ones, shape)
+        mean, variance = running_mean.value, running_variance.value
+        if training:
+            exact = images.astype(jnp.float32)
+            mean = exact.mean(axis=(0, 1, 2))
+            variance = jnp.maximum((exact**2).mean(axis=(0, 1, 2)) - mean**2, 0)
+            running_mean.value += NORM_RATE * (mean - running_mean.value)
+            running_variance.value += NORM_RATE * (variance - running_variance.value)
+        if self.pool:
+            rising = jnp.where(scale < 0, -1, 1).astype(images.dtype)
+            images = max_pool(images * rising) * rising
+        normal = (images - mean) * (scale * lax.rsqrt(variance + NORM_EPSILON)) + bias
+        return nn.relu(normal).astype(images.dtype)
 
 
 class Network(nn.Module):
@@ -109,14 +136,7 @@ class Network(nn.Module):
         *hidden, last = BACKBONES[self.backbone]
         for number, layer in enumerate(hidden, 1):
             features = Convolution(layer, name=f"conv{number}")(features)
-            features = nn.BatchNorm(
-                not training,
-                momentum=0.95,
-                epsilon=NORM_EPSILON,
-                dtype=self.dtype,
-                name=f"bn{number}",
-            )(features)
-            features = nn.relu(_max_pool(features) if layer.pool else features)
+            features = Normalisation(layer.pool, name=f"bn{number}")(features, training)
         return Convolution(last, last=True, name=f"conv{len(hidden) + 1}")(features)
 
 
@@ -151,12 +171,11 @@ def _space_to_depth(images: Images, block: int) -> Images:
     return blocks.swapaxes(2, 3).reshape(batch, rows, columns, -1)
 
 
-def _max_pool(images: Images) -> Images:
-    """3 × 3 with stride 2. Slices are several times faster than `reduce_window`."""
-    for axis in (1, 2):
-        length = images.shape[axis]
-        first, second, third = (
-            lax.slice_in_dim(images, i, length - 2 + i, 2, axis) for i in range(3)
-        )
-        images = jnp.maximum(jnp.maximum(first, second), third)
-    return images
+def _convolve(images: Images, kernel: Float[Array, "side side inputs outputs"]) -> Images:
+    if jax.default_backend() == "gpu":  # cuDNN is slow for 12 or 48 input channels
+        inputs = images.shape[-1]
+        spare = -inputs % (64 if 32 < inputs < 64 else 16)
+        images = jnp.pad(images, ((0, 0), (0, 0), (0, 0), (0, spare)))
+        kernel = jnp.pad(kernel, ((0, 0), (0, 0), (0, spare), (0, 0)))
+    layout = ("NHWC", "HWIO", "NHWC")
+    return lax.conv_general_dilated(images, kernel, (1, 1), "VALID", dimension_numbers=layout)

@@ -1,9 +1,9 @@
 """What a tracker is, and what the two halves of a composed tracker add to that."""
 
+import math
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
-import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
@@ -78,6 +78,7 @@ def follow(half: Half, state: Any, frame: FrameLike) -> tuple[Any, Estimate]:
     return state, Estimate(state.box, sighting.confidence, lost, {"peak": sighting.response.max()})
 
 
-def calibrated(evidence: Scalar, even: float, slope: float) -> Scalar:
-    """Turn evidence into a confidence, on a logistic curve that is ½ at `even`."""
-    return jax.nn.sigmoid(slope * (jnp.asarray(evidence) - even))
+def calibrated(evidence: Scalar, lost_at: float, even_at: float) -> Scalar:
+    """Turn evidence into a confidence, on the logistic curve through `LOST_BELOW` and ½."""
+    slope = math.log(1 / LOST_BELOW - 1) / (even_at - lost_at)
+    return jax.nn.sigmoid(slope * (evidence - even_at))

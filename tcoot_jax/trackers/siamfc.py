@@ -106,7 +106,9 @@ class SiamFC:
         box = boxes.shifted(state.box, shift, frame.size)
         box = boxes.rescaled(box, 1 + self.zoom_rate * (zooms[best] - 1), frame.size)
         own_score = score(self.weights.variables, state.exemplar, state.exemplar)[0, 0]
-        confidence = calibrated(peaks[best] / jnp.maximum(own_score, 1e-3), even=0.0, slope=5.0)
+        confidence = calibrated(
+            peaks[best] / jnp.maximum(own_score, 1e-3), lost_at=-0.1, even_at=0.25
+        )
         return Sighting(box, confidence, scores[best])
 
     def move(self, state: SiamFCState, box: Box) -> SiamFCState:

@@ -19,11 +19,11 @@ from tcoot_jax.ops.boxes import Box, BoxLike, Pair, Scalar
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike, as_frame
 from tcoot_jax.ops.histograms import Histograms
-from tcoot_jax.ops.peaks import peak_offset
+from tcoot_jax.ops.peaks import refined_peak_offset
 from tcoot_jax.ops.sampling import Intensity, Patch, intensity_range
 from tcoot_jax.options import POSITIVE, SHARE, option
 from tcoot_jax.trackers import template
-from tcoot_jax.trackers.protocol import Estimate, Sighting, follow
+from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 from tcoot_jax.trackers.scale import ScaleFilter
 
 RESPONSE_SIDE = 65
@@ -84,8 +84,9 @@ class Staple:
         colour = histograms.box_means(scores, shifts, box[2:] / window)
         response = (1 - self.histogram_weight) * shape + self.histogram_weight * colour
 
-        shift = peak_offset(response) * padding / (RESPONSE_SIDE - 1)
-        return Sighting(boxes.shifted(box, shift, frame.size), template.confidence(shape), response)
+        shift = refined_peak_offset(response) * padding / (RESPONSE_SIDE - 1)
+        confidence = calibrated(shape.max(), lost_at=0.05, even_at=0.12)
+        return Sighting(boxes.shifted(box, shift, frame.size), confidence, response)
 
     def move(self, state: StapleState, box: Box) -> StapleState:
         return state._replace(box=box)

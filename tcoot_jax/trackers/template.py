@@ -10,7 +10,6 @@ from tcoot_jax.ops.frames import FrameLike
 from tcoot_jax.ops.hog import fhog
 from tcoot_jax.ops.peaks import Response
 from tcoot_jax.ops.sampling import Intensity, Patch, crop, to_grey
-from tcoot_jax.trackers.protocol import calibrated
 
 CELL = 4
 GRIDS = range(32, 513, CELL)
@@ -38,10 +37,6 @@ def respond(
     cells = len(patch) // CELL
     spectrum = correlation.respond(model, _spectrum(patch), regularisation)
     return fourier.evaluate(spectrum, cells, *(shifts * cells).T)
-
-
-def confidence(response: Response) -> Scalar:
-    return calibrated(response.max(), even=0.05, slope=20.0)
 
 
 def _spectrum(patch: Patch) -> fourier.Spectrum:
