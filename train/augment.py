@@ -7,13 +7,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import random
-from jax.lax import optimization_barrier
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from tcoot_jax.ops.boxes import Pair, Scalar
 from tcoot_jax.ops.lanes import select
 from tcoot_jax.ops.sampling import cell_centres, crop, sample
 from tcoot_jax.trackers.network import EXEMPLAR_SIDE, STRIDE
+from train.barrier import stored
 from train.dice import Dice
 from train.lighting import Image, relight
 from train.pairs import Pairs
@@ -77,24 +77,24 @@ def augment(recipe: Recipe, key: PRNGKeyArray, pairs: Pairs) -> Examples:
             )
             exemplar = _paste(exemplar, _surroundings(dice, rival, exemplar_warp.points), outside)
         search = _stage(dice, recipe.scene, warp.points, pair, donor, rival)
-        exemplar, search = optimization_barrier((exemplar, search))
+        exemplar, search = stored((exemplar, search))
         exemplar, search = relight(dice, recipe, exemplar, search, colours)
         offset = warp.shift - exemplar_warp.shift
         exemplar, search, offset = _reorient(dice, recipe.scene, exemplar, search, offset)
 
-        exemplar, search = (jnp.moveaxis(each, 0, -1) for each in (exemplar, search))
-        exemplar, search = optimization_barrier((exemplar, search))
+        exemplar, search = (
+            stored(jnp.moveaxis(each, 0, -1)) for each in stored((exemplar, search))
+        )
 
         # Off-centre by up to half a stride, as the best score is in tracking.
-        centre = recipe.search_side / 2 + offset + dice.within(STRIDE / 2, 2)
-        right = EXEMPLAR_SIDE * warp.magnification / exemplar_warp.magnification
+        centre = offset + dice.within(STRIDE / 2, 2)
+        right = warp.magnification / exemplar_warp.magnification
         wrong = right * jnp.exp(dice.between(*WRONG_ZOOM) * dice.sign(0.5))
-        sized = (
-            crop(search, centre, jnp.full(2, extent), EXEMPLAR_SIDE) for extent in (right, wrong)
-        )
-        return Examples(exemplar, search, offset, *sized)
+        grid = np.stack(np.meshgrid(*[cell_centres(EXEMPLAR_SIDE) * EXEMPLAR_SIDE] * 2))
+        sized = (_read(search, centre[:, None, None] + zoom * grid) for zoom in (right, wrong))
+        return Examples(exemplar, search, offset, *(jnp.moveaxis(each, 0, -1) for each in sized))
 
-    return jax.vmap(one)(random.split(key, len(pairs.size)), pairs, *optimization_barrier(donors))
+    return jax.vmap(one)(random.split(key, len(pairs.size)), pairs, *stored(donors))
 
 
 def _warp(dice: Dice, view: View, side: int) -> Warp:
@@ -109,15 +109,12 @@ def _warp(dice: Dice, view: View, side: int) -> Warp:
         points += jax.image.resize(knots, points.shape, "cubic")
     zooms = jnp.exp(dice.within(view.scale) + dice.within(view.stretch, 2))
     factors = jnp.stack([dice.sign(view.mirror), 1]) / zooms
-    return Warp(
-        optimization_barrier(points * factors[:, None, None]), shift, jnp.sqrt(zooms.prod())
-    )
+    return Warp(stored(points * factors[:, None, None]), shift, jnp.sqrt(zooms.prod()))
 
 
 def _read(image: Array | np.ndarray, points: Points) -> Image:
-    # Without the barriers XLA fuses every layer into each consumer, and runs out of registers.
-    x, y = optimization_barrier(points + len(image) / 2)
-    return optimization_barrier(jnp.moveaxis(sample(image, x, y), -1, 0))
+    x, y = stored(points) + len(image) / 2
+    return stored(jnp.moveaxis(sample(image, x, y), -1, 0))
 
 
 def _stage(

@@ -2,8 +2,9 @@
 
 import jax.numpy as jnp
 from jax import random
-from jax.lax import optimization_barrier
 from jaxtyping import Array, PRNGKeyArray
+
+from train.barrier import stored
 
 _POOL = 128
 
@@ -13,7 +14,7 @@ class Dice:
 
     def __init__(self, key: PRNGKeyArray) -> None:
         self._key, pool_key = random.split(key)
-        self._pool = optimization_barrier(random.uniform(pool_key, (_POOL,)))
+        self._pool = stored(random.uniform(pool_key, (_POOL,)))
         self._used = 0
 
     def between(self, low: float, high: float, count: int | None = None) -> Array:

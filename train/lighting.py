@@ -4,11 +4,11 @@ from typing import TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
-from jax.lax import optimization_barrier
 from jaxtyping import Array, Float
 
 from tcoot_jax.ops.boxes import Pair
 from tcoot_jax.ops.lanes import select
+from train.barrier import stored
 from train.dice import Dice
 from train.recipes import Recipe, Scene, View
 
@@ -24,7 +24,7 @@ def relight(
     """Change both images alike, and then each on its own. `colours` are pixels of the data."""
     scene = recipe.scene
     grey = dice.chance(scene.grey)
-    images = optimization_barrier(_shared_palette(dice, scene, grey, (exemplar, search)))
+    images = stored(_shared_palette(dice, scene, grey, (exemplar, search)))
     softness = dice.between(*TINY_BLUR) * dice.chance(scene.tiny)
 
     def finish(image: Image, view: View) -> Image:
@@ -41,7 +41,7 @@ def relight(
             image = _blur(image, jnp.hypot(blur, softness))
         if view.noise:
             image += view.noise * dice.between(0, 1) ** 2 * dice.normal(*image.shape[1:])
-        return optimization_barrier(jnp.clip(image, 0, 255))
+        return stored(jnp.clip(image, 0, 255))
 
     return finish(images[0], recipe.exemplar), finish(images[1], recipe.search)
 
