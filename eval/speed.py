@@ -100,9 +100,8 @@ def time_many(dataset: list[Sequence], names: list[str]) -> None:
         ways = [partial(way, sequences, tj.make(name)) for way in (one_by_one, tj.track_many)]
         _, *rounds = [[seconds(way) for way in ways] for _ in range(4)]
         single, batched = np.median(rounds, axis=0)
-        print(
-            f"{name:8} {kind:7} track {single:6.2f} s, track_many {batched:6.2f} s: {single / batched:.2f}x"
-        )
+        times = f"track {single:6.2f} s, track_many {batched:6.2f} s"
+        print(f"{name:8} {kind:7} {times}: {single / batched:.2f}x")
 
 
 def time_lanes(dataset: list[Sequence], names: list[str], counts: list[int]) -> None:

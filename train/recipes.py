@@ -121,7 +121,7 @@ class Recipe:
     scene: Scene = field(default_factory=Scene)
     objective: Objective = field(default_factory=Objective)
     report_every: int = option(100, COUNT)
-    checkpoint_every: int = option(5000, COUNT)
+    checkpoint_every: int = option(8000, COUNT)
     validation_batches: int = option(8, NON_NEGATIVE)
     needs_weights: bool = False
 
@@ -142,7 +142,7 @@ PAPER = Recipe(
 )
 
 SHIPPED = Recipe(
-    steps=12_000,
+    steps=16_000,
     weight_decay=0.15,
     exemplar=View(scale=0.05, stretch=0.05, rotation=0.1, tone=0.2, blur=1.5, noise=6.0),
     search=View(

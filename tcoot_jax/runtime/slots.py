@@ -15,7 +15,7 @@ from tcoot_jax.ops.frames import Frame
 from tcoot_jax.ops.lanes import run_where
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
-ACCELERATOR_GROUP = 64
+ACCELERATOR_GROUP = 32
 
 
 @struct.dataclass
