@@ -49,7 +49,12 @@ def _read_rows(path: Path) -> list[list[float]]:
         if not (cells := _cells(line)):
             continue
         values = [_number(cell) for cell in cells]
-        if not rows and values.count(None) * 2 > len(values) and values[0] is None:
+        if (
+            not rows
+            and values.count(None) * 2 > len(values)
+            and values[0] is None
+            and not cells[0][0].isdigit()
+        ):
             heading = line
             continue
         row = [value for value in values if value is not None]
@@ -72,9 +77,9 @@ def _cells(line: str) -> list[str]:
         # Where something else separates the cells, a comma can only be a decimal mark.
         cells = next(csv.reader([line], delimiter=";" if ";" in line else "\t"))
         return [cell.strip().replace(",", ".") for cell in cells if cell.strip()]
-    if "," in line and not re.search(r"\d,\d+ +[\d-]", line):
+    if "," in line:
         cells = next(csv.reader([line], skipinitialspace=True))
-        return [part for cell in cells for part in cell.replace(",", ".").split()]
+        return [cell.strip().replace(",", ".") for cell in cells if cell.strip()]
     return [cell.strip('"') for cell in line.split()]
 
 

@@ -21,7 +21,7 @@ def fhog(
     """Return 18 signed orientations, 9 unsigned ones and, with `texture`, 4 block energies.
 
     Args:
-        patch: One or three channels, and a whole number of cells, at least 2 × 2.
+        patch: One or three channels, and at least 2 × 2 cells. Pixels past the last are dropped.
         cell: A cell's side in pixels.
         texture: Whether to include the last four features.
         margin: Whether the patch has one more pixel all round, which serves only the gradients.
@@ -29,7 +29,8 @@ def fhog(
     """
     if not margin:
         patch = jnp.pad(patch, ((1, 1), (1, 1), (0, 0)), mode="reflect", reflect_type="odd")
-    signed = _pool(*_gradients(patch), cell)
+    rows, columns = (length - 2 - (length - 2) % cell for length in patch.shape[:2])
+    signed = _pool(*_gradients(patch[: rows + 2, : columns + 2]), cell)
     unsigned = signed[:9] + signed[9:]
     norms = _block_norms(sum(plane**2 for plane in unsigned), cell)
     histograms = jnp.concatenate([signed, unsigned])

@@ -47,9 +47,8 @@ def sample(
         return first, second, jnp.round((position - before) * 256) / 256
 
     def read(row: Array, column: Array) -> Array:
-        index = (row * columns + column) * channels + np.arange(channels).reshape(
-            -1, *[1] * row.ndim
-        )
+        first = (row * columns + column) * channels
+        index = first + np.arange(channels).reshape(-1, *[1] * first.ndim)
         found = pixels.ravel().at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
         if jnp.issubdtype(found.dtype, jnp.floating):
             found = jnp.where(jnp.isfinite(found), found, 0 if intensity is None else intensity[0])

@@ -3,7 +3,6 @@
 import importlib
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -12,6 +11,7 @@ import numpy as np
 from tcoot_jax.errors import InputError
 from tcoot_jax.options import configure, find
 from tcoot_jax.trackers.dsst import DSST
+from tcoot_jax.trackers.network import Weights
 from tcoot_jax.trackers.protocol import Tracker
 from tcoot_jax.trackers.siamfc import FIVE_SCALES, SiamFC
 from tcoot_jax.trackers.staple import Staple
@@ -41,13 +41,15 @@ def make(name: str = "tcoot", /, *, preset: str | None = None, **options: Any) -
     """
     if preset not in (None, "paper"):
         raise InputError(f"unknown preset {preset!r}; the only one is 'paper'")
-    if isinstance(options.get("weights"), str | Path):
-        options["weights"] = files.load(options["weights"])
+    tracker = _factory(name)()
+    for option, value in options.items():
+        if option.rpartition(".")[2] == "weights" and find(tracker, option):
+            options[option] = value if isinstance(value, Weights) else files.load(str(value))
     if options.get("scales", options.get("offline.scales")) == 5:
         options = FIVE_SCALES | options
     if preset:
         options = PAPER_PRESETS.get(name, {}) | options
-    return resolve(configure(_factory(name)(), options))
+    return resolve(configure(tracker, options))
 
 
 def make_each(

@@ -22,9 +22,8 @@ ACCELERATOR_GROUP = 32
 class Variants:
     """Trackers that differ only in their leaves. What they have in common is stored once."""
 
-    leaves: list[Array]
+    stacked: Tracker
     differs: tuple[bool, ...] = struct.field(pytree_node=False)
-    structure: Any = struct.field(pytree_node=False)
 
     @classmethod
     def of(cls, trackers: Sequence[Tracker]) -> "Variants":
@@ -39,11 +38,12 @@ class Variants:
             np.stack(column) if own else column[0]
             for column, own in zip(columns, differs, strict=True)
         ]
-        return cls(jax.device_put(leaves), tuple(differs), structures[0])
+        return cls(structures[0].unflatten(jax.device_put(leaves)), tuple(differs))
 
     def pick(self, index: Int[Array, ""]) -> Tracker:
-        pairs = zip(self.leaves, self.differs, strict=True)
-        return self.structure.unflatten([leaf[index] if own else leaf for leaf, own in pairs])
+        leaves, structure = jax.tree.flatten(self.stacked)
+        pairs = zip(leaves, self.differs, strict=True)
+        return structure.unflatten([leaf[index] if own else leaf for leaf, own in pairs])
 
 
 class Slots:

@@ -114,8 +114,8 @@ class Normalisation(nn.Module):
             exact = images.astype(jnp.float32)
             mean = exact.mean(axis=(0, 1, 2))
             variance = jnp.maximum((exact**2).mean(axis=(0, 1, 2)) - mean**2, 0)
-            running_mean.value += NORM_RATE * (mean - running_mean.value)
-            running_variance.value += NORM_RATE * (variance - running_variance.value)
+            for running, batch in ((running_mean, mean), (running_variance, variance)):
+                running.value = (1 - NORM_RATE) * running.value + NORM_RATE * batch
         if self.pool:
             rising = jnp.where(scale < 0, -1, 1).astype(images.dtype)
             images = max_pool(images * rising) * rising

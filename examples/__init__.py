@@ -1,0 +1,1 @@
+"""Extending the library from outside it."""

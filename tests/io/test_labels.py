@@ -1,0 +1,78 @@
+import zipfile
+
+import numpy as np
+import pytest
+
+from tcoot_jax import InputError
+from tcoot_jax.io.labels import read_boxes, write_boxes
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "labels.txt").write_bytes(text.encode())
+        return read_boxes(tmp_path / "labels.txt", **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,2,30,40\n5,6,7,8",
+        "1.5\t2\t30\t40\r\n5\t6\t7\t8\r\n\r\n",
+        "\ufeff1.5, 2, 30, 40,\n\n5  6  7  8 \n",
+        "Boxes for clip 7\nx;y;w;h\n1,5;2;30;40\n5;6;7;8\n",
+        '"x","y","width","height"\n"1.5","2","30","40"\n"5","6","7","8"\n,,,\n',
+    ],
+)
+def test_files_as_people_save_them(read, text):
+    assert read(text).tolist() == [[1.5, 2, 30, 40], [5, 6, 7, 8]]
+
+
+def test_absent_targets_become_nan(read):
+    assert np.isnan(read("NaN,NaN,NaN,NaN\n0,0,0,0\n-1,-1,-1,-1\n0,0,0,0,0,0,0,0")).all()
+
+
+def test_polygons_keep_their_centre_and_area(read):
+    boxes = read("1,2,11,2,11,6,1,6\n10,0,20,10,10,20,0,10")
+    side = 200**0.5
+    np.testing.assert_allclose(boxes, [[1, 2, 10, 4], [10 - side / 2, 10 - side / 2, side, side]])
+
+
+def test_one_based_files_round_trip(read, tmp_path):
+    boxes = read("1,1,10,20", first_pixel=1)
+    assert boxes.tolist() == [[0, 0, 10, 20]]
+    write_boxes(tmp_path / "out.txt", boxes, first_pixel=1)
+    assert (tmp_path / "out.txt").read_text() == "1.000,1.000,10.000,20.000\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2,3,4\n1,2,x,4", "line 2: 'x' is not a number"),
+        ("1,2,3,4\n0,1,2,3,4", "line 2: 5 numbers"),
+        ("1,,3,4", "line 1"),
+        ("1,5 2,5 3,5 4,5", "line 1"),
+        ("x1,y1,x2,y2\n1,2,3,4", "must be x, y, w, h"),
+        ("y,x,h,w\n1,2,3,4", "must be x, y, w, h"),
+    ],
+)
+def test_what_is_ambiguous_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_real_ground_truth_parses(shared, tmp_path):
+    with zipfile.ZipFile(shared / "labels.zip") as archive:
+        archive.extractall(tmp_path)
+    patterns = (
+        "otb100/groundtruth/*",
+        "ptb-tir/tiranno/*.txt",
+        "lsotb-tir/anno/*.txt",
+        "misc/*/*/g*",
+    )
+    files = [path for pattern in patterns for path in tmp_path.glob(pattern)]
+    assert len(files) >= 300
+    for path in files:
+        assert len(read_boxes(path)) == len(list(filter(str.strip, path.read_text().splitlines())))
