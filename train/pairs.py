@@ -7,7 +7,7 @@ can load just its own part of the same batch.
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -97,10 +97,10 @@ class Sampler(NamedTuple):
             rows[own, 1:] = corpus.draw(random, own.sum(), self.frame_gap)
         return rows[self.part]
 
-    def load(self, step: int) -> Pairs:
+    def load(self, step: int, allocate: Callable[..., np.ndarray] = np.empty) -> Pairs:
         rows = self.draw(step)
         exemplars, searches = (
-            np.empty((len(rows), side, side, 3), np.uint8) for side in self.sides
+            allocate((len(rows), side, side, 3), np.uint8) for side in self.sides
         )
         sizes = np.empty((len(rows), 2), np.float32)
         bounds = np.empty((len(rows), 2, 4), np.float32)
@@ -117,7 +117,10 @@ def batches(
     sampler: Sampler, steps: range, workers: int, upload: Callable[[Pairs], Pairs]
 ) -> Generator[Pairs]:
     """Load batches ahead, in `workers` processes or else in a thread, and upload them."""
-    dataset = grain.MapDataset.range(steps.start, steps.stop).map(sampler.load)
+    # Decoding straight into shared memory saves Grain a copy of every batch.
+    allocate = grain.multiprocessing.SharedMemoryArray if workers else np.empty
+    load = partial(sampler.load, allocate=allocate)
+    dataset = grain.MapDataset.range(steps.start, steps.stop).map(load)
     loader = dataset.to_iter_dataset(grain.ReadOptions(num_threads=0, prefetch_buffer_size=0))
     if workers:
         loader = loader.mp_prefetch(grain.MultiprocessingOptions(workers))

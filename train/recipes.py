@@ -174,7 +174,7 @@ SHIPPED = Recipe(
 RECIPES = {
     "paper": PAPER,
     "shipped": SHIPPED,
-    "shipped-light": replace(SHIPPED, backbone="light"),
+    "shipped-light": replace(SHIPPED, backbone="light", steps=10_000, learning_rate=3e-3),
     "thermal": replace(
         SHIPPED,
         steps=2000,

@@ -13,7 +13,7 @@ from tcoot_jax.options import configure, find
 from tcoot_jax.trackers.dsst import DSST
 from tcoot_jax.trackers.network import Weights
 from tcoot_jax.trackers.protocol import Tracker
-from tcoot_jax.trackers.siamfc import FIVE_SCALES, SiamFC
+from tcoot_jax.trackers.siamfc import FIVE_SCALES, PAPER, SiamFC
 from tcoot_jax.trackers.staple import Staple
 from tcoot_jax.trackers.switch import DispersionSwitch
 from tcoot_jax.trackers.tcoot import TCOOT
@@ -26,7 +26,7 @@ FACTORIES: dict[str, Callable[[], Tracker]] = {
     "siamfc": lambda: SiamFC(files.load("alexnet")),
 }
 
-PAPER_PRESETS: dict[str, dict[str, Any]] = {}
+PAPER_PRESETS: dict[str, dict[str, Any]] = {"tcoot": PAPER, "siamfc": PAPER}
 """The options that give a method as printed, for the trackers whose defaults depart from it."""
 
 

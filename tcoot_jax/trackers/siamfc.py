@@ -33,6 +33,8 @@ from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 
 UPSAMPLING = 16
 
+PAPER = {"zoom_penalty": 0.9745}
+
 FIVE_SCALES = {
     "zoom_step": 1.0255,
     "zoom_penalty": 0.962,
@@ -51,7 +53,7 @@ class SiamFCState(NamedTuple):
 
 @struct.dataclass
 class SiamFC:
-    """SiamFC with its published defaults for three scales.
+    """SiamFC with its published settings for three scales, but for a stronger `zoom_penalty`.
 
     Attributes:
         weights: The network.
@@ -67,7 +69,7 @@ class SiamFC:
     scales: int = option(3, (1, 3, 5), static=True)
     precision: str = option("float32", ("float32", "bfloat16"), static=True)
     zoom_step: float = option(1.0375, Interval(1, 2))
-    zoom_penalty: float = option(0.9745, SHARE)
+    zoom_penalty: float = option(0.96, SHARE)
     zoom_rate: float = option(0.59, SHARE)
     window_weight: float = option(0.176, SHARE)
 
