@@ -69,6 +69,7 @@ class Journal:
                 if points := [(row["step"], row[name]) for row in self._rows if name in row]:
                     axes.plot(*zip(*points, strict=True), style, label=label)
             axes.set(xlabel="step", title=title, ylim=(0, None))
+            axes.locator_params(axis="x", nbins=5)
             axes.legend(frameon=False)
         with replacing(self._folder / "loss.png") as partial:
             figure.savefig(partial, dpi=120)

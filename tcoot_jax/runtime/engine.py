@@ -7,8 +7,8 @@ targets. While the device steps one tick, the streams decode the next and the ca
 import contextlib
 import os
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -22,10 +22,13 @@ from tcoot_jax.ops.boxes import BoxLike
 from tcoot_jax.ops.frames import Frame
 from tcoot_jax.runtime.cache import enable_compilation_cache
 from tcoot_jax.runtime.canvas import Format
+from tcoot_jax.runtime.interleave import interleave
 from tcoot_jax.runtime.slots import Slots, Variants
 from tcoot_jax.runtime.streams import Ending, Tick, ticks
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
+CPU_LANES = 8
+ACCELERATOR_LANES = 32
 CANVAS_BYTES = 256 * 2**20
 """Large frames get fewer lanes, so that a canvas stays within this."""
 
@@ -57,9 +60,12 @@ class Result(NamedTuple):
     estimates: dict[int, Estimate]
 
 
+Events = Iterator[Result | Ending]
+
+
 def run(
     jobs: Sequence[Job], trackers: Sequence[Tracker], seed: int = 0, lanes: int | None = None
-) -> Iterator[Result | Ending]:
+) -> Events:
     """Track every job, and yield its frames in order and then its `Ending`. Jobs interleave.
 
     A job whose source or boxes are bad ends with an error and does not disturb the others. Those
@@ -69,17 +75,17 @@ def run(
         jobs: Sources of any lengths, frame sizes and pixel types.
         trackers: The variants that targets choose from. They may differ in their leaves only.
         seed: With a target's first box and frame number, the origin of its random key.
-        lanes: The most streams to run at once. The default is 8 on a CPU and 32 elsewhere.
+        lanes: The most streams to run at once. By default, one for each core of a CPU, or 32.
     """
+    on_cpu, threads = jax.default_backend() == "cpu", os.cpu_count() or 1
     if lanes is None:
-        lanes = 8 if jax.default_backend() == "cpu" else 32
+        lanes = min(threads, CPU_LANES) if on_cpu else ACCELERATOR_LANES
     if lanes < 1:
         raise InputError(f"lanes must be at least 1, not {lanes}")
     if not 0 <= seed < 2**32:
         raise InputError(f"the seed must be from 0 to 2**32 - 1, not {seed}")
     enable_compilation_cache()
     variants = Variants.of(trackers)
-    threads = os.cpu_count() or 1
 
     batches = defaultdict(list)
     with ThreadPoolExecutor(threads) as pool:
@@ -95,15 +101,17 @@ def run(
         members.sort(key=lambda index: -(jobs[index].source.length or np.inf))
         streams = min(lanes, _power_of_two(len(members)), max(CANVAS_BYTES // form.nbytes, 1))
         width = _power_of_two(max(len(jobs[index].targets) for index in members))
-        batch = _Batch(jobs, Slots(variants, streams * width), width, seed)
-        sources = [(index, jobs[index].source) for index in members]
-        with contextlib.closing(ticks(sources, form, streams, threads)) as feed:
-            pending: Iterator[Result | Ending] = iter(())
-            for tick in feed:
-                latest = batch.report(tick, batch.advance(tick))
-                yield from pending
-                pending = latest
-            yield from pending
+        waiting = deque((index, jobs[index].source) for index in members)
+        # A CPU gains nothing from batching, but its cores can each take a stream.
+        count, streams = (streams, 1) if on_cpu else (1, streams)
+        yield from interleave(
+            [
+                _Batch(jobs, Slots(variants, streams * width), width, seed).run(
+                    ticks(waiting, form, streams, threads)
+                )
+                for _ in range(count)
+            ]
+        )
 
 
 class _Batch:
@@ -112,7 +120,17 @@ class _Batch:
     def __init__(self, jobs: Sequence[Job], slots: Slots, width: int, seed: int) -> None:
         self._jobs, self._slots, self._width, self._seed = jobs, slots, width, seed
 
-    def advance(self, tick: Tick) -> Estimate | None:
+    def run(self, feed: Generator[Tick]) -> Generator[list[Result | Ending]]:
+        """Yield each tick's events once the tick after it is on its way through the device."""
+        with contextlib.closing(feed):
+            pending: Events = iter(())
+            for tick in feed:
+                latest = self._report(tick, self._advance(tick))
+                yield list(pending)
+                pending = latest
+            yield list(pending)
+
+    def _advance(self, tick: Tick) -> Estimate | None:
         """Start the targets that are due and step the rest, without waiting for the device."""
         if not tick.arrivals:
             return None
@@ -140,7 +158,7 @@ class _Batch:
             self._slots.start(slot, frames, box, (self._seed, identity), target.variant)
         return self._slots.step(frames, active.ravel())
 
-    def report(self, tick: Tick, estimates: Estimate | None) -> Iterator[Result | Ending]:
+    def _report(self, tick: Tick, estimates: Estimate | None) -> Events:
         yield from tick.endings
         leaves, structure = jax.tree.flatten(estimates)
         leaves = [np.asarray(leaf) for leaf in leaves]

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -72,13 +72,12 @@ class _Stream:
 
 
 def ticks(
-    sources: Sequence[tuple[int, Source]], form: Format, count: int, threads: int
+    waiting: deque[tuple[int, Source]], form: Format, count: int, threads: int
 ) -> Generator[Tick]:
-    """Yield ticks of `count` streams, decoded ahead in the background.
+    """Yield ticks of `count` streams, decoded ahead, which take their jobs from `waiting`.
 
     A tick's canvas is left alone until the tick after the next is asked for.
     """
-    waiting = deque(sources)
     streams = [_Stream(index, waiting) for index in range(count)]
     free: queue.SimpleQueue[np.ndarray | None] = queue.SimpleQueue()
     ready: queue.SimpleQueue[Tick | BaseException] = queue.SimpleQueue()
