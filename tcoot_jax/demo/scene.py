@@ -16,7 +16,8 @@ MARGIN = 48
 """The world reaches this far beyond the picture, for the camera to move in."""
 HORIZON = 170
 TREE_X = 330
-JOLT_FRAME = 60
+TRUNK_RADIUS = 9
+JOLT_FRAME = 145
 OVERSAMPLING = 4
 
 
@@ -122,7 +123,7 @@ def _camera(number: int) -> Float[np.ndarray, "2"]:
     """The picture's top-left corner in the world: a slow sway, and a jolt that dies away."""
     sway = np.array([3 * np.sin(number / 19), 2 * np.sin(number / 13)])
     since = number - JOLT_FRAME
-    return MARGIN + sway + (since >= 0) * np.exp(-abs(since) / 14) * np.array([36, -24])
+    return MARGIN + sway + (since >= 0) * np.exp(-abs(since) / 70) * np.array([-44, -24])
 
 
 def _texture(random: np.random.Generator, *grains: float | tuple[float, float]) -> Plane:
@@ -159,7 +160,9 @@ def _tree(random: np.random.Generator) -> tuple[Plane, Plane]:
     """The occluder's temperature, and how much of each pixel it covers."""
     rows, columns = np.ogrid[: HEIGHT + 2 * MARGIN, : WIDTH + 2 * MARGIN]
     bend = 3 * np.sin(rows / 37)
-    trunk = (np.abs(columns - TREE_X - bend) < 11 + 6 * np.exp((rows - 345) / 14)) & (rows < 345)
+    trunk = (np.abs(columns - TREE_X - bend) < TRUNK_RADIUS + 6 * np.exp((rows - 345) / 14)) & (
+        rows < 345
+    )
     reach = np.hypot((columns - TREE_X) / 88, (rows - 85) / 72)
     crown = reach + 0.13 * _texture(random, 2, 6) < 1
     bark = 108 + 7 * _texture(random, (7, 1)) - 0.9 * (columns - TREE_X)

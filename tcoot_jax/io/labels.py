@@ -19,8 +19,9 @@ def read_boxes(path: Path, first_pixel: int = 0) -> Float[np.ndarray, "frames 4"
     """Read boxes or four-cornered polygons as our boxes, with NaN where the target is absent.
 
     Commas, semicolons, tabs or spaces separate the numbers. Blank rows, and text above the first
-    row of numbers, are passed over. A polygon becomes the upright box of the same centre and area,
-    in the proportions of its bounding box.
+    row of numbers, are passed over, but a heading that names x, y, w and h picks the columns.
+    A polygon becomes the upright box of the same centre and area, in the proportions of its
+    bounding box.
 
     Args:
         path: The file.
@@ -48,28 +49,37 @@ def _read_rows(path: Path) -> list[list[float]]:
     for number, line in enumerate(lines, 1):
         if not (cells := _cells(line)):
             continue
-        values = [_number(cell) for cell in cells]
-        if (
-            not rows
-            and values.count(None) * 2 > len(values)
-            and values[0] is None
-            and not cells[0][0].isdigit()
-        ):
+        if not rows and _is_text(cells):
             heading = line
             continue
-        row = [value for value in values if value is not None]
-        if len(row) < len(cells):
-            raise InputError(
-                f"{path}, line {number}: {cells[values.index(None)]!r} is not a number"
-            )
-        if len(row) not in (4, 8):
-            raise InputError(
-                f"{path}, line {number}: {len(row)} numbers; expected x, y, w, h or four corners"
-            )
-        rows.append(row)
-    if rows and len(rows[0]) == 4:
-        _check_heading(path, heading)
+        names = [_COLUMN_NAMES.get(cell.lower()) for cell in _cells(heading)]
+        if set("xywh") <= set(names):
+            if len(cells) != len(names):
+                raise InputError(
+                    f"{path}, line {number}: {len(cells)} cells under {len(names)} names"
+                )
+            cells = [cells[names.index(name)] for name in "xywh"]
+        elif len(cells) == 4 and _CORNER_COLUMN.search(heading):
+            raise InputError(f"{path}: the columns must be x, y, w, h, not {heading.strip()!r}")
+        rows.append(_numbers(cells, f"{path}, line {number}"))
     return rows
+
+
+def _is_text(cells: list[str]) -> bool:
+    """Whether a row is a title or a heading, and not a row of numbers with a fault in it."""
+    words = sum(_number(cell) is None for cell in cells)
+    return 2 * words >= len(cells) and not cells[0][0].isdigit() and _number(cells[0]) is None
+
+
+def _numbers(cells: list[str], place: str) -> list[float]:
+    row = []
+    for cell in cells:
+        if (value := _number(cell)) is None or math.isinf(value):
+            raise InputError(f"{place}: {cell!r} is not a number")
+        row.append(value)
+    if len(row) not in (4, 8):
+        raise InputError(f"{place}: {len(row)} numbers; expected x, y, w, h or four corners")
+    return row
 
 
 def _cells(line: str) -> list[str]:
@@ -88,13 +98,6 @@ def _number(cell: str) -> float | None:
         return float(cell.replace("−", "-"))
     except ValueError:
         return None
-
-
-def _check_heading(path: Path, heading: str) -> None:
-    """Refuse a heading that says that the four columns are not x, y, w, h."""
-    order = "".join(_COLUMN_NAMES.get(cell.lower(), "") for cell in _cells(heading))
-    if _CORNER_COLUMN.search(heading) or (len(order) == 4 and order != "xywh"):
-        raise InputError(f"{path}: the columns must be x, y, w, h, not {heading.strip()!r}")
 
 
 def _upright(polygon: list[float]) -> list[float]:

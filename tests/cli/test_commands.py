@@ -118,6 +118,6 @@ def test_the_demo_shows_tcoot_holding_what_staple_loses(tmp_path, capsys):
     main(["demo", "--out", str(tmp_path)])
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]
     success = {name: float(value) for name, value, _ in lines[1:3]}
-    assert success["tcoot"] > 0.7 > success["staple"]
+    assert success["tcoot"] > 0.85 > success["staple"]
     assert open_source(tmp_path / "demo.mp4").length == 200
     assert Image.open(tmp_path / "dispersion.png").width > 800

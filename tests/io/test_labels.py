@@ -20,6 +20,7 @@ def read(tmp_path):
     "text",
     [
         "1.5,2,30,40\n5,6,7,8",
+        "frame,h,w,y,x,note\n0,40,30,2,1.5,seen\n1,8,7,6,5,seen",
         "1.5\t2\t30\t40\r\n5\t6\t7\t8\r\n\r\n",
         "\ufeff1.5, 2, 30, 40,\n\n5  6  7  8 \n",
         "Boxes for clip 7\nx;y;w;h\n1,5;2;30;40\n5;6;7;8\n",
@@ -55,7 +56,7 @@ def test_one_based_files_round_trip(read, tmp_path):
         ("1,,3,4", "line 1"),
         ("1,5 2,5 3,5 4,5", "line 1"),
         ("x1,y1,x2,y2\n1,2,3,4", "must be x, y, w, h"),
-        ("y,x,h,w\n1,2,3,4", "must be x, y, w, h"),
+        ("inf,2,3,4", "line 1: 'inf' is not a number"),
     ],
 )
 def test_what_is_ambiguous_is_refused(read, text, message):
