@@ -64,7 +64,7 @@ def augment(recipe: Recipe, key: PRNGKeyArray, pairs: Pairs) -> Examples:
     """Turn stored pairs into examples. Pasted parts come from the next pairs in the batch."""
     # Not the neighbour before, whose exemplar is this image's mismatch in the loss.
     donors = [jax.tree.map(lambda leaf, by=by: jnp.roll(leaf, -by, 0), pairs) for by in (1, 2)]
-    colours = pairs.exemplar[:, 8::32, 8::32].reshape(-1, 3).astype(jnp.float32)
+    colours = jnp.asarray(pairs.exemplar[:, 8::32, 8::32].reshape(-1, 3), jnp.float32)
 
     def one(key: PRNGKeyArray, pair: Pairs, donor: Pairs, rival: Pairs) -> Examples:
         dice = Dice(key)

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from tcoot_jax.ops.arithmetic import total
 from tcoot_jax.ops.boxes import Pair
 from tcoot_jax.ops.lanes import select
 from train.barrier import stored
@@ -56,7 +57,7 @@ def _shared_palette(
     weights = np.array([0.3, 0.59, 0.11]) @ shuffle
     mixing = jnp.where(grey, weights[:, None], shuffle)
     images = tuple(
-        sum(image[channel] * mixing[channel, :, None, None] for channel in range(3))
+        total(image[channel] * mixing[channel, :, None, None] for channel in range(3))
         for image in images
     )
 

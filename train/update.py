@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from flax.traverse_util import path_aware_map
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
 from tcoot_jax.ops.boxes import Scalar
 from tcoot_jax.trackers.network import Variables
@@ -26,7 +26,7 @@ class State(NamedTuple):
 
 
 def optimiser(recipe: Recipe) -> optax.GradientTransformation:
-    def kernels(params: Variables) -> Variables:
+    def kernels(params: Variables) -> PyTree:
         return path_aware_map(lambda path, _: path[-1] == "kernel", params)
 
     if recipe.optimiser == "adamw":
@@ -34,7 +34,7 @@ def optimiser(recipe: Recipe) -> optax.GradientTransformation:
         rate = optax.warmup_cosine_decay_schedule(0, recipe.learning_rate, warm_up, recipe.steps)
         return optax.adamw(rate, b2=0.99, weight_decay=recipe.weight_decay, mask=kernels)
 
-    def doubled(params: Variables) -> Variables:
+    def doubled(params: Variables) -> PyTree:
         return path_aware_map(
             lambda path, _: path[-1] == "scale" or path == ("conv5", "bias"), params
         )

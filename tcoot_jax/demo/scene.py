@@ -145,7 +145,7 @@ def _street(random: np.random.Generator) -> Plane:
         for y in range(top + 14, HORIZON - 8, 25):
             for x in range(left + 9, right - 15, 21):
                 world[y : y + 14, x : x + 10] += random.choice([-22, -14, 26, 52])
-        left = right + random.integers(0, 22)
+        left = int(right + random.integers(0, 22))
     ground = 84 + 0.06 * (rows - HORIZON) + 6 * _texture(random, (0.7, 1.6), (2, 7), (9, 30))
     pavement = (rows > 238) & (rows < 322)
     ground = np.where(pavement, 0.55 * ground + 57, ground) - 13 * np.isin(

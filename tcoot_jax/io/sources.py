@@ -102,7 +102,7 @@ def _from_frames(frames: Iterable[Pixels]) -> Source:
             f"a source is a path or an iterable of frames, not {type(frames).__name__}"
         )
     shape = getattr(frames, "shape", ())
-    if len(shape) == 3 and shape[2] in (1, 3):
+    if shape[2:] in ((1,), (3,)):
         raise InputError(f"an array of the shape {shape} is one frame, not a sequence of them")
 
     def pictures(items: Iterable[Pixels]) -> Iterator[Picture]:

@@ -1,6 +1,5 @@
 """The multi-channel correlation filter of DSST and Staple, over one or two axes."""
 
-from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import jax
@@ -24,7 +23,7 @@ class Filter(NamedTuple):
 
 def windowed_spectrum(features: Features) -> Spectrum:
     """Transform features under a Hann window, which hides the seam where they wrap around."""
-    window = reduce(np.outer, map(np.hanning, features.shape[1:]))
+    window = np.prod(np.meshgrid(*map(np.hanning, features.shape[1:]), indexing="ij"), axis=0)
     return fourier.transform(features * window.astype(np.float32))
 
 

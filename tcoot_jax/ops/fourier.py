@@ -11,8 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-product = partial(jnp.einsum, precision="highest")
-"""`einsum` in true float32; a GPU would otherwise round its operands to 10 bits."""
+from tcoot_jax.ops.arithmetic import product
 
 
 class Spectrum(NamedTuple):

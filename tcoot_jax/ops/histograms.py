@@ -5,6 +5,7 @@ from typing import TypeAlias
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from tcoot_jax.ops.arithmetic import matmul, total
 from tcoot_jax.ops.boxes import Pair, Scalar
 from tcoot_jax.ops.sampling import Patch, cell_centres
 
@@ -15,7 +16,7 @@ Histograms: TypeAlias = Float[Array, "bins 2"]
 def colour_bins(patch: Patch, levels: int) -> Int[Array, "rows columns"]:
     """Number each pixel's joint colour, with `levels` steps for each channel."""
     steps = (patch * (levels / 256)).astype(jnp.int32)
-    return sum(steps[..., channel] * levels**channel for channel in range(patch.shape[-1]))
+    return total(steps[..., channel] * levels**channel for channel in range(patch.shape[-1]))
 
 
 def coverage(
@@ -64,4 +65,4 @@ def box_means(
     across, down = (
         coverage(side, shifts[:, axis], size[axis]) / (size[axis] * side) for axis in (0, 1)
     )
-    return jnp.matmul(jnp.matmul(down, scores, precision="highest"), across.T, precision="highest")
+    return matmul(matmul(down, scores), across.T)

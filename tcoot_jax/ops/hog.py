@@ -8,6 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
+from tcoot_jax.ops.arithmetic import matmul, total
 from tcoot_jax.ops.sampling import Patch
 
 ORIENTATIONS = 18
@@ -32,12 +33,12 @@ def fhog(
     rows, columns = (length - 2 - (length - 2) % cell for length in patch.shape[:2])
     signed = _pool(*_gradients(patch[: rows + 2, : columns + 2]), cell)
     unsigned = signed[:9] + signed[9:]
-    norms = _block_norms(sum(plane**2 for plane in unsigned), cell)
+    norms = _block_norms(total(plane**2 for plane in unsigned), cell)
     histograms = jnp.concatenate([signed, unsigned])
-    oriented = sum(jnp.minimum(histograms * norm, CLIP) for norm in norms) / 2
+    oriented = total(jnp.minimum(histograms * norm, CLIP) for norm in norms) / 2
     if not texture:
         return oriented
-    energies = [sum(jnp.minimum(plane * norm, CLIP) for plane in signed) for norm in norms]
+    energies = [total(jnp.minimum(plane * norm, CLIP) for plane in signed) for norm in norms]
     return jnp.concatenate([oriented, 0.2357 * jnp.stack(energies)])
 
 
@@ -53,7 +54,7 @@ def _gradients(patch: Patch) -> tuple[Float[Array, "rows columns"], Int[Array, "
 
     # Comparing slopes with the bin edges of one quadrant is several times faster than arctan2.
     edges = np.tan(np.radians([10, 30, 50, 70])).astype(np.float32)
-    bins = sum((jnp.abs(y) > edge * jnp.abs(x)).astype(jnp.int32) for edge in edges)
+    bins = total((jnp.abs(y) > edge * jnp.abs(x)).astype(jnp.int32) for edge in edges)
     bins = jnp.where((x < 0) | ((x == 0) & (y > 0)), 9 - bins, bins)
     bins = jnp.where((y < 0) & (bins > 0), ORIENTATIONS - bins, bins)
     return jnp.sqrt(x**2 + y**2), bins
@@ -77,10 +78,10 @@ def _pool(
         return jnp.where(packed & _BIN_BITS == orientation, value, 0)
 
     # Rows are pooled as the orientations are split, so no array has a plane per orientation.
-    pooled = sum(votes_of(row) for row in range(2 * cell)) * _border_gain(rows // cell)[:, None]
+    pooled = total(votes_of(row) for row in range(2 * cell)) * _border_gain(rows // cell)[:, None]
     distance = (np.arange(columns)[:, None] + 0.5) / cell - 0.5 - np.arange(columns // cell)
     weights = np.maximum(0, 1 - np.abs(distance)) * _border_gain(columns // cell) / cell**2
-    return jnp.matmul(pooled, weights.astype(np.float32), precision="highest")
+    return matmul(pooled, weights.astype(np.float32))
 
 
 def _border_gain(cells: int) -> Float[np.ndarray, "cells"]:

@@ -39,7 +39,7 @@ def run_where(
     """
     leaves, structure = jax.tree.flatten(arguments)
     group = group or (1 if jax.default_backend() == "cpu" else 4)
-    run = _over_lanes(lambda leaves: function(*structure.unflatten(leaves)), (), group)
+    run = _over_lanes(lambda leaves: function(*jax.tree.unflatten(structure, leaves)), (), group)
     return run(jnp.asarray(flag), [jnp.asarray(leaf) for leaf in leaves], otherwise)
 
 

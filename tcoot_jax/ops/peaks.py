@@ -1,5 +1,6 @@
 """Reading response maps: where the peak is, and how far the map spreads from it."""
 
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import jax.numpy as jnp
@@ -11,6 +12,11 @@ from tcoot_jax.ops.boxes import Pair, Scalar
 
 Response: TypeAlias = Float[Array, "rows columns"]
 Distance: TypeAlias = Literal["product", "sum", "euclidean"]
+_DISTANCES: dict[str, Callable[[Array, Array], Array]] = {
+    "product": jnp.multiply,
+    "sum": jnp.add,
+    "euclidean": jnp.hypot,
+}
 
 
 def peak_index(response: Response) -> tuple[Int[Array, ""], Int[Array, ""]]:
@@ -48,7 +54,8 @@ def dispersion(response: Response, distance: Distance = "product") -> Scalar:
     row, column = peak_index(response)
     down = jnp.abs(jnp.arange(response.shape[0], dtype=jnp.float32) - row)[:, None]
     across = jnp.abs(jnp.arange(response.shape[1], dtype=jnp.float32) - column)
-    combine = {"product": jnp.multiply, "sum": jnp.add, "euclidean": jnp.hypot}[distance]
     weights = jnp.maximum(response, 0)
     total = weights.sum()
-    return jnp.where(total > 1e-12, (combine(down, across) * weights).sum() / total, jnp.inf)
+    return jnp.where(
+        total > 1e-12, (_DISTANCES[distance](down, across) * weights).sum() / total, jnp.inf
+    )

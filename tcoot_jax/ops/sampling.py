@@ -49,7 +49,9 @@ def sample(
     def read(row: Array, column: Array) -> Array:
         first = (row * columns + column) * channels
         index = first + np.arange(channels).reshape(-1, *[1] * first.ndim)
-        found = pixels.ravel().at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        found = (
+            jnp.ravel(pixels).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        )
         if jnp.issubdtype(found.dtype, jnp.floating):
             found = jnp.where(jnp.isfinite(found), found, 0 if intensity is None else intensity[0])
         return found.astype(jnp.float32)

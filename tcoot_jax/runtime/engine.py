@@ -167,7 +167,7 @@ class _Batch:
             for position, target in enumerate(self._jobs[job].targets):
                 if number >= target.start:
                     slot = stream * self._width + position
-                    found[position] = structure.unflatten([leaf[slot] for leaf in leaves])
+                    found[position] = jax.tree.unflatten(structure, [leaf[slot] for leaf in leaves])
                 if number == target.start:
                     box = np.asarray(target.box, np.float32)
                     found[position] = found[position]._replace(box=box, confidence=np.float32(1))

@@ -38,12 +38,12 @@ class Variants:
             np.stack(column) if own else column[0]
             for column, own in zip(columns, differs, strict=True)
         ]
-        return cls(structures[0].unflatten(jax.device_put(leaves)), tuple(differs))
+        return cls(jax.tree.unflatten(structures[0], jax.device_put(leaves)), tuple(differs))
 
     def pick(self, index: Int[Array, ""]) -> Tracker:
         leaves, structure = jax.tree.flatten(self.stacked)
         pairs = zip(leaves, self.differs, strict=True)
-        return structure.unflatten([leaf[index] if own else leaf for leaf, own in pairs])
+        return jax.tree.unflatten(structure, [leaf[index] if own else leaf for leaf, own in pairs])
 
 
 class Slots:
@@ -104,7 +104,7 @@ def _step(
 ) -> tuple[PyTree, Estimate]:
     group = 1 if jax.default_backend() == "cpu" else ACCELERATOR_GROUP
 
-    def step_slot(variant: Array, state: PyTree, size: Array, origin: Array, flag: Array) -> Any:
+    def step_slot(variant: Array, state: PyTree, size: Any, origin: Any, flag: Array) -> Any:
         arguments = variants, variant, state, Frame(frames.pixels, size, origin)
         blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(_step_one, *arguments)[1])
         return run_where(flag, _step_one, *arguments, otherwise=(state, blank), group=group)

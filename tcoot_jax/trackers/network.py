@@ -9,6 +9,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from tcoot_jax.ops.arithmetic import total
 from tcoot_jax.ops.pooling import max_pool
 
 STRIDE = 8
@@ -157,9 +158,9 @@ def score(
     products = jnp.einsum(
         "...ijc,...yxc->...ijyx", exemplar, search, preferred_element_type=jnp.float32
     )
-    products = sum(products[..., i, :, i : i + rows, :] for i in range(side))
-    total = sum(products[..., j, :, j : j + columns] for j in range(side))
-    return SCORE_GAIN * total + variables["params"]["score_bias"]
+    by_column = total(products[..., i, :, i : i + rows, :] for i in range(side))
+    scores = total(by_column[..., j, :, j : j + columns] for j in range(side))
+    return SCORE_GAIN * scores + variables["params"]["score_bias"]
 
 
 def _space_to_depth(images: Images, block: int) -> Images:

@@ -76,7 +76,7 @@ class Staple:
         frame, box = as_frame(frame), state.box
         patch = self._patch(frame, box, state.intensity)
         padding, window = box[2:].mean(), _window(box)
-        shifts = np.linspace(-0.5, 0.5, RESPONSE_SIDE, dtype=np.float32)[:, None] * padding / window
+        shifts = jnp.outer(np.linspace(-0.5, 0.5, RESPONSE_SIDE), padding) / window
 
         regularisation = self.template_regularisation * (self.grid // template.CELL) ** 2
         shape = template.respond(state.template, patch, shifts, regularisation)

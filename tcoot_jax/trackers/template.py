@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from tcoot_jax.ops import boxes, correlation, fourier
+from tcoot_jax.ops.arithmetic import total
 from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike
@@ -41,7 +42,7 @@ def respond(
 
 def _spectrum(patch: Patch) -> fourier.Spectrum:
     grey = to_grey(patch[1:-1, 1:-1])
-    grey = sum(grey[row::CELL] for row in range(CELL))
-    grey = sum(grey[:, column::CELL] for column in range(CELL)) / (255 * CELL**2) - 0.5
+    grey = total(grey[row::CELL] for row in range(CELL))
+    grey = total(grey[:, column::CELL] for column in range(CELL)) / (255 * CELL**2) - 0.5
     features = jnp.concatenate([fhog(patch, CELL, texture=False, margin=True), grey[None]])
     return correlation.windowed_spectrum(features)
