@@ -37,6 +37,7 @@ class Video(NamedTuple):
     name: str
     split: str
     length: int
+    folders: tuple[Path, ...]
     read: Reader
 
 
@@ -50,10 +51,15 @@ def find_videos(root: Path) -> list[Video]:
         videos = _vid_tree(root / "TrainingData", root / "Annotations")
     else:
         splits = [root / name for name in ("train", "val") if (root / name).is_dir()]
-        folders = [folder for split in splits for folder in sequence_folders(split)]
+        folders = [folder for split in splits for folder in _sequences(split)] or _sequences(root)
         videos = [
-            _video(root, folder, frame_folder(folder), partial(_read_sequence, folder))
-            for folder in folders or sequence_folders(root)
+            _video(
+                folder.relative_to(root),
+                frame_folder(folder),
+                folder,
+                partial(_read_sequence, folder),
+            )
+            for folder in folders
         ]
     if not videos:
         raise InputError(f"{root}: no videos in the VID, LSOTB-TIR, GOT-10k, OTB or VOT layout")
@@ -63,10 +69,17 @@ def find_videos(root: Path) -> list[Video]:
     return videos
 
 
-def _video(root: Path, folder: Path, images: Path, read: Reader) -> Video:
-    name = folder.relative_to(root)
+def _video(name: Path, images: Path, labels: Path, read: Reader) -> Video:
     split = "validation" if name.parts[:1] == ("val",) else "train"
-    return Video(name.as_posix(), split, len(list_images(images)) if images.is_dir() else 0, read)
+    length = len(list_images(images)) if images.is_dir() else 0
+    return Video(name.as_posix(), split, length, (images, labels), read)
+
+
+def _sequences(root: Path) -> list[Path]:
+    """Folders of images without labels are among them, so that they are reported."""
+    labelled = sequence_folders(root)
+    others = (path for path in root.iterdir() if path.is_dir() and list_images(path))
+    return labelled if labelled in ([], [root]) else sorted({*labelled, *others})
 
 
 def _vid_tree(images: Path, labels: Path) -> list[Video]:
@@ -78,9 +91,7 @@ def _vid_tree(images: Path, labels: Path) -> list[Video]:
         if files and not children
     }
     return [
-        _video(
-            images, images / name, images / name, partial(_read_vid, images / name, labels / name)
-        )
+        _video(name, images / name, labels / name, partial(_read_vid, images / name, labels / name))
         for name in sorted(names)
         if name.parts[:1] != ("test",)
     ]

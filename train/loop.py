@@ -126,7 +126,13 @@ def train(
     options = ocp.CheckpointManagerOptions(max_to_keep=2, cleanup_tmp_directories=True)
     with ocp.CheckpointManager((out / "checkpoints").resolve(), options=options) as checkpoints:
         if start := checkpoints.latest_step() or 0:
-            state = checkpoints.restore(start, args=ocp.args.StandardRestore(state))
+            try:
+                state = checkpoints.restore(start, args=ocp.args.StandardRestore(state))
+            except Exception as error:  # Orbax raises nothing narrower
+                damaged = out / "checkpoints" / str(start)
+                raise InputError(
+                    f"{damaged}: unreadable; delete it to go on from the one before"
+                ) from error
         journal.rewind(start)
         for state, row in _progress(trainer, state, start, workers):  # noqa: B020
             if not math.isfinite(row["total"]):

@@ -1,6 +1,6 @@
 """Crop labelled footage, once, into a tensorflow-datasets data set of ArrayRecord shards.
 
-Run the same command again to go on after an interruption.
+Run the same command again to go on after an interruption, or to take in corrected files.
 """
 
 import argparse
@@ -49,6 +49,21 @@ class Shard(NamedTuple):
             / f"{self.split}{self.path.suffix.removeprefix('.array_record')}.json"
         )
 
+    def stamp(self) -> str:
+        """A digest of the size and age of the shard and of every file that it is made from."""
+        folders = (folder for video in self.videos for folder in video.folders)
+        digest = hashlib.sha256(str(self.path.stat().st_size).encode())
+        for path in (path for folder in folders for path in sorted(folder.glob("[!.]*.*"))):
+            with contextlib.suppress(OSError):  # such a file is reported when it is read
+                status = path.stat()
+                digest.update(ascii((path.name, status.st_size, status.st_mtime_ns)).encode())
+        return digest.hexdigest()
+
+    def is_done(self) -> bool:
+        if not (self.receipt.exists() and self.path.exists()):
+            return False
+        return json.loads(self.receipt.read_text())["stamp"] == self.stamp()
+
     @property
     def frames(self) -> int:
         return sum(video.length for video in self.videos)
@@ -58,11 +73,13 @@ def prepare(
     source: Path, out: Path, threads: int | None = None, progress: bool = False
 ) -> dict[str, Any]:
     """Make or finish the data set, and return its manifest."""
+    if threads is not None and threads < 1:
+        raise InputError(f"threads must be at least 1, not {threads}")
     videos = find_videos(source)
     listing = json.dumps([video[:3] for video in videos]).encode()
     manifest: dict[str, Any] = {
         "format_version": records.FORMAT_VERSION,
-        "fingerprint": hashlib.sha256(listing).hexdigest(),
+        "listing": hashlib.sha256(listing).hexdigest(),
     }
     if (out / records.MANIFEST).exists():
         earlier = json.loads((out / records.MANIFEST).read_text())
@@ -70,8 +87,7 @@ def prepare(
             raise InputError(f"{out}: prepared from other footage; choose another folder")
     elif out.exists() and any(out.iterdir()):
         raise InputError(f"{out}: not empty, and not a prepared data set")
-    else:
-        write_json(out / records.MANIFEST, manifest)
+    write_json(out / records.MANIFEST, manifest)  # without its counts, it says "unfinished"
 
     shards = list(_plan(videos, out))
     _write_shards(shards, threads or os.cpu_count() or 1, progress)
@@ -97,7 +113,7 @@ def _plan(videos: list[Video], out: Path) -> Iterator[Shard]:
 
 
 def _write_shards(shards: list[Shard], threads: int, progress: bool) -> None:
-    waiting = [shard for shard in shards if not (shard.receipt.exists() and shard.path.exists())]
+    waiting = [shard for shard in shards if not shard.is_done()]
     total = sum(shard.frames for shard in shards)
     done = total - sum(shard.frames for shard in waiting)
     stopped = threading.Event()
@@ -118,7 +134,8 @@ def _write_shards(shards: list[Shard], threads: int, progress: bool) -> None:
 
 def _write_shard(shard: Shard, count_frame: Callable[[], None]) -> None:
     features = records.features()
-    videos, problems, written = [], [], 0
+    shard.receipt.unlink(missing_ok=True)
+    videos, problems, written, contents = [], [], 0, hashlib.sha256()
     options = "group_size:1,uncompressed,max_parallelism:1"  # for random access to JPEGs
     with contextlib.closing(ArrayRecordWriter(str(shard.path), options)) as writer:
         for video in shard.videos:
@@ -129,11 +146,12 @@ def _write_shard(shard: Shard, count_frame: Callable[[], None]) -> None:
                 else:
                     writer.write(features.serialize_example(record))
                     tracks[record["track"]].append(written)
+                    contents.update(record["search"])
                     written += 1
             videos.append(list(tracks.values()))
-    write_json(
-        shard.receipt, {"records": written, "videos": videos, "problems": problems}, indent=None
-    )
+    receipt: dict[str, Any] = {"records": written, "videos": videos, "problems": problems}
+    receipt |= {"contents": contents.hexdigest(), "stamp": shard.stamp()}
+    write_json(shard.receipt, receipt, indent=None)
 
 
 def _video_records(
@@ -150,7 +168,7 @@ def _video_records(
 
 def _finish(shards: list[Shard], out: Path) -> dict[str, Any]:
     """Gather the receipts into the indexes, the list of problems and TFDS's metadata."""
-    problems, splits = [], []
+    problems, splits, contents = [], [], hashlib.sha256()
     for split in dict.fromkeys(shard.split for shard in shards):
         own = [shard for shard in shards if shard.split == split]
         lengths: list[int] = []
@@ -162,6 +180,7 @@ def _finish(shards: list[Shard], out: Path) -> dict[str, Any]:
                 track_counts.append(len(video))
             lengths.append(receipt["records"])
             problems += receipt["problems"]
+            contents.update(receipt["contents"].encode())
         if tracks:
             index = records.Index(
                 np.concatenate(tracks),
@@ -184,7 +203,7 @@ def _finish(shards: list[Shard], out: Path) -> dict[str, Any]:
         version=f"{records.FORMAT_VERSION}.0.0",
         check_data=False,  # the check needs TensorFlow
     )
-    return {"records": counts, "problems": len(problems)}
+    return {"records": counts, "problems": len(problems), "contents": contents.hexdigest()}
 
 
 def main() -> None:

@@ -79,6 +79,12 @@ def _run(arguments: argparse.Namespace) -> None:
         raise InputError(f"unknown recipe {arguments.recipe!r}; use {', '.join(RECIPES)}")
     if min(arguments.seed, arguments.workers) < 0:
         raise InputError("--seed and --workers cannot be negative")
+    if (
+        arguments.coordinator
+        and not arguments.distributed
+        and None in (arguments.processes, arguments.process_id)
+    ):
+        raise InputError("--coordinator needs --processes and --process-id")
     if arguments.distributed or arguments.coordinator:
         address = arguments.coordinator
         jax.distributed.initialize(

@@ -50,7 +50,7 @@ def evaluate(arguments: Namespace) -> None:
     summary = one_pass.evaluate(
         trackers, dataset, arguments.out, arguments.seed, sys.stderr.isatty()
     )
-    rows = summary["trackers"]
+    rows = {label: summary["trackers"][label] for label in trackers}
     _print_scores({label: row for label, row in rows.items() if row["sequences"]})
     failed = {name: why for row in rows.values() for name, why in row["failed"].items()}
     if failed:

@@ -58,14 +58,16 @@ def load_dataset(path: str | Path) -> list[Sequence]:
 
 
 def sequence_folders(root: Path) -> list[Path]:
-    """The labelled folders in `root`, or `root` itself if it is one."""
+    """The sequences' folders in `root`, or `root` itself if it is one."""
     folders = [root] if _label_files(root) else natsorted(root.iterdir())
-    return [folder for folder in folders if _label_files(folder)]
+    return [folder for folder in folders if _label_files(folder) or frame_folder(folder) != folder]
 
 
 def read_sequences(folder: Path) -> list[Sequence]:
     """The targets of one folder."""
     name, files = folder.resolve().name, _label_files(folder)
+    if not files:
+        raise InputError(f"{folder}: no groundtruth_rect.txt or groundtruth.txt")
     first_pixel = int(files[0].name != "groundtruth.txt")
     labels = [boxes for file in files if len(boxes := read_boxes(file, first_pixel))]
     if not labels:

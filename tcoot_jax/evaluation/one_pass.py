@@ -1,5 +1,7 @@
 """The one-pass protocol: start from the first box, and track to the end."""
 
+import contextlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -44,7 +46,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Write `out/<label>/<sequence>.txt` and `out/summary.json`, and return the summary.
 
-    A sequence that cannot be read is listed under `failed` and left out of the means.
+    A sequence that cannot be read is listed under `failed` and left out of the means. Other
+    trackers' rows from an earlier run on the same sequences are kept.
     """
     out.mkdir(parents=True, exist_ok=True)
     summary: dict[str, Any] = {
@@ -52,8 +55,9 @@ def evaluate(
         "tcoot_jax": __version__,
         "protocol": "ope",
         "seed": seed,
-        "trackers": {},
+        "dataset": [sequence.name for sequence in dataset],
     }
+    summary["trackers"] = _earlier_rows(out / "summary.json", summary)
     for label, tracker in trackers.items():
         rows, failed = {}, {}
         for sequence, track in run(tracker, dataset, seed, progress):
@@ -76,3 +80,15 @@ def evaluate(
         }
         write_json(out / "summary.json", summary)
     return summary
+
+
+def _earlier_rows(path: Path, summary: dict[str, Any]) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        earlier = json.loads(path.read_text())
+        if all(earlier[key] == summary[key] for key in ("format_version", "seed", "dataset")):
+            return earlier["trackers"]
+    raise InputError(
+        f"{path}: holds results for other sequences or another seed; choose another folder"
+    )

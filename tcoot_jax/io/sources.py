@@ -3,8 +3,9 @@
 import dataclasses
 import itertools
 import math
+import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -12,8 +13,8 @@ import numpy as np
 from jaxtyping import Shaped
 
 from tcoot_jax.errors import InputError
-from tcoot_jax.io.images import list_images, read_image
-from tcoot_jax.ops.frames import Pixels, with_channel_axis
+from tcoot_jax.io.images import TIFF_SUFFIXES, list_images, read_image, read_pages
+from tcoot_jax.ops.frames import Frame, FrameLike, with_channel_axis
 
 
 class Picture(NamedTuple):
@@ -64,7 +65,7 @@ class Source:
             raise InputError(f"{self.name}: no frames")
 
 
-SourceLike: TypeAlias = str | os.PathLike[str] | Source | Iterable[Pixels]
+SourceLike: TypeAlias = str | os.PathLike[str] | Source | Iterable[FrameLike]
 
 
 def open_source(source: SourceLike) -> Source:
@@ -78,6 +79,10 @@ def open_source(source: SourceLike) -> Source:
         return from_images(str(path), list_images(frame_folder(path)))
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        return Source(
+            str(path), None, lambda: (Picture(math.nan, page) for page in read_pages(path))
+        )
     from tcoot_jax.io.video import open_video
 
     return open_video(path)
@@ -93,10 +98,23 @@ def frame_folder(sequence: Path) -> Path:
 def from_images(name: str, paths: Sequence[Path]) -> Source:
     if not paths:
         raise InputError(f"{name}: no images in this folder")
+    for path, following in itertools.pairwise(paths):
+        if path.stem == following.stem:
+            raise InputError(f"{name}: both {path.name} and {following.name} could be one frame")
     return Source(name, len(paths), lambda: (Picture(math.nan, read_image(path)) for path in paths))
 
 
-def _from_frames(frames: Iterable[Pixels]) -> Source:
+def _pixels(frame: FrameLike) -> np.ndarray:
+    if not isinstance(frame, Frame):
+        return np.asarray(frame)
+    (left, top), (width, height) = -np.asarray(frame.origin), np.asarray(frame.size)
+    image = np.asarray(frame.pixels)[top : top + height, left : left + width]
+    if min(left, top) < 0 or image.shape[:2] != (height, width):
+        raise InputError("a Frame in a source must hold its whole image")
+    return image
+
+
+def _from_frames(frames: Iterable[FrameLike]) -> Source:
     if not isinstance(frames, Iterable):
         raise InputError(
             f"a source is a path or an iterable of frames, not {type(frames).__name__}"
@@ -105,12 +123,13 @@ def _from_frames(frames: Iterable[Pixels]) -> Source:
     if shape[2:] in ((1,), (3,)):
         raise InputError(f"an array of the shape {shape} is one frame, not a sequence of them")
 
-    def pictures(items: Iterable[Pixels]) -> Iterator[Picture]:
-        return (Picture(math.nan, np.asarray(item)) for item in items)
+    def pictures(items: Iterable[FrameLike]) -> Iterator[Picture]:
+        return (Picture(math.nan, _pixels(item)) for item in items)
 
-    if isinstance(frames, Sized):
-        return Source("the frames", len(frames), lambda: pictures(frames))
-    # An iterator can be read only once, so its first frame is kept; a camera may reuse the array.
+    length = operator.length_hint(frames) or None
+    if shape or isinstance(frames, Sequence):
+        return Source("the frames", length, lambda: pictures(frames))
+    # Anything else may be readable only once, so its first frame is kept.
     rest = iter(frames)
-    head = [np.array(item) for item in itertools.islice(rest, 1)]
-    return Source("the frames", None, lambda: pictures(itertools.chain(head, rest)))
+    head = [_pixels(item).copy() for item in itertools.islice(rest, 1)]
+    return Source("the frames", length, lambda: pictures(itertools.chain(head, rest)))

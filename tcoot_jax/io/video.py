@@ -15,6 +15,8 @@ from tcoot_jax.io.atomic import replacing
 from tcoot_jax.io.sources import Picture, Source
 
 DEFAULT_RATE = 30
+TRUNCATION_SECONDS = 0.5
+"""How far a header may overstate a whole file's length."""
 
 
 def open_video(path: Path) -> Source:
@@ -38,18 +40,40 @@ def _reading(path: Path) -> Iterator[av.container.InputContainer]:
 
 
 def _decode(path: Path) -> Iterator[Picture]:
-    number = 0
+    number, reached = 0, 0.0
     with _reading(path) as container:
+        video = container.streams.video[0]
         try:
-            for frame in container.decode(video=0):
-                components = frame.format.components
-                grey = len(components) == 1 and not frame.format.has_palette
-                layout = "rgb24" if not grey else "gray16le" if components[0].bits > 8 else "gray"
-                pixels = np.rot90(frame.to_ndarray(format=layout), round(frame.rotation / 90))
-                yield Picture(math.nan if frame.time is None else frame.time, pixels)
-                number += 1
+            for packet in container.demux():
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    reached = max(
+                        reached, float((stamp + (packet.duration or 0)) * packet.time_base)
+                    )
+                for frame in video.decode(packet) if packet.stream is video else ():
+                    yield _picture(frame)
+                    number += 1
         except av.FFmpegError as error:
             raise InputError(f"{path}: frame {number} is unreadable ({error.strerror})") from error
+        if reached < (promised := _promised_seconds(container)) - TRUNCATION_SECONDS:
+            raise InputError(
+                f"{path}: cut short before frame {number}, at {reached:.1f} s of {promised:.1f} s"
+            )
+
+
+def _picture(frame: av.VideoFrame) -> Picture:
+    components = frame.format.components
+    grey = len(components) == 1 and not frame.format.has_palette
+    layout = "rgb24" if not grey else "gray16le" if components[0].bits > 8 else "gray"
+    pixels = np.rot90(frame.to_ndarray(format=layout), round(frame.rotation / 90))
+    return Picture(math.nan if frame.time is None else frame.time, pixels)
+
+
+def _promised_seconds(container: av.container.InputContainer) -> float:
+    """The length in the header, for the two formats that FFmpeg lets end early without an error."""
+    video = container.streams.video[0]
+    if container.format.name == "avi":
+        return float(video.frames * (video.time_base or 0))
+    return (container.duration or 0) / av.time_base if "matroska" in container.format.name else 0
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ targets. While the device steps one tick, the streams decode the next and the ca
 
 import contextlib
 import os
+import threading
 import zlib
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterator, Sequence
@@ -104,14 +105,12 @@ def run(
         waiting = deque((index, jobs[index].source) for index in members)
         # A CPU gains nothing from batching, but its cores can each take a stream.
         count, streams = (streams, 1) if on_cpu else (1, streams)
-        yield from interleave(
-            [
-                _Batch(jobs, Slots(variants, streams * width), width, seed).run(
-                    ticks(waiting, form, streams, threads)
-                )
-                for _ in range(count)
-            ]
-        )
+        cancelled = threading.Event()
+        feeds = [ticks(waiting, form, streams, threads, cancelled) for _ in range(count)]
+        runs = [
+            _Batch(jobs, Slots(variants, streams * width), width, seed).run(feed) for feed in feeds
+        ]
+        yield from interleave(runs, cancelled)
 
 
 class _Batch:

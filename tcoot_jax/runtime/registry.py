@@ -95,6 +95,9 @@ def _factory(name: str) -> Callable[[], Tracker]:
         known = ", ".join(FACTORIES)
         raise InputError(f"unknown tracker {name!r}; use {known} or module:factory")
     try:
-        return getattr(importlib.import_module(module), attribute)
+        factory = getattr(importlib.import_module(module), attribute)
     except (ImportError, AttributeError) as error:
         raise InputError(f"cannot load the tracker {name!r}: {error}") from error
+    if not callable(factory):
+        raise InputError(f"{name} must be a class, or a function that returns a tracker")
+    return factory

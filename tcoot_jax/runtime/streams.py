@@ -72,11 +72,16 @@ class _Stream:
 
 
 def ticks(
-    waiting: deque[tuple[int, Source]], form: Format, count: int, threads: int
+    waiting: deque[tuple[int, Source]],
+    form: Format,
+    count: int,
+    threads: int,
+    cancelled: threading.Event,
 ) -> Generator[Tick]:
     """Yield ticks of `count` streams, decoded ahead, which take their jobs from `waiting`.
 
-    A tick's canvas is left alone until the tick after the next is asked for.
+    A tick's canvas is left alone until the tick after the next is asked for. Another thread may
+    set `cancelled` to end a wait for a source that is blocked.
     """
     streams = [_Stream(index, waiting) for index in range(count)]
     free: queue.SimpleQueue[np.ndarray | None] = queue.SimpleQueue()
@@ -103,10 +108,13 @@ def ticks(
     producer.start()
     lent: deque[np.ndarray] = deque()
     try:
-        while True:
+        while not cancelled.is_set():
             if len(lent) == 2:
                 free.put(lent.popleft())
-            tick = ready.get()
+            try:
+                tick = ready.get(timeout=0.2)
+            except queue.Empty:
+                continue
             if isinstance(tick, BaseException):
                 raise tick
             lent.append(tick.canvas)

@@ -68,6 +68,10 @@ def track_many(
     time; the other arguments are those of `track`.
     """
     tracker = resolve(tracker)
+    sequences = list(sequences)
+    iterators = [id(source) for source, _ in sequences if isinstance(source, Iterator)]
+    if len(set(iterators)) < len(iterators):
+        raise InputError("an iterator can be read only once, but is the source of two sequences")
     jobs = [Job(open_source(source), [Target(box)]) for source, box in sequences]
     tracks = {}
     for index, outcome in collect(jobs, [tracker], seed, lanes, progress):

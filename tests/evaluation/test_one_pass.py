@@ -80,3 +80,12 @@ def test_results_use_each_benchmarks_convention_and_survive_a_bad_sequence(tmp_p
 def test_real_sequences(real_data, name, sequence, least):
     [(labelled, track)] = one_pass.run(tj.make(name), load_dataset(real_data(sequence) / sequence))
     assert scores(track.boxes, labelled.boxes)["success"] > least
+
+
+def test_a_second_run_adds_to_the_summary_or_is_refused(tmp_path, clip):
+    dataset = load_dataset(write_otb(tmp_path / "Walk", clip[0][:2], clip[1][:2]))
+    for label in ("first", "second"):
+        summary = one_pass.evaluate({label: HotSpot()}, dataset, tmp_path / "out")
+    assert list(summary["trackers"]) == ["first", "second"]
+    with pytest.raises(tj.InputError, match="another seed"):
+        one_pass.evaluate({"first": HotSpot()}, dataset, tmp_path / "out", seed=1)

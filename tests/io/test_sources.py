@@ -2,8 +2,9 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
+from tqdm import tqdm
 
-from tcoot_jax import InputError
+from tcoot_jax import Frame, InputError
 from tcoot_jax.io.sources import open_source
 from tcoot_jax.io.video import video_writer
 from tests.helpers import write_frames
@@ -64,3 +65,62 @@ def test_a_truncated_image_is_named(tmp_path, clip, suffix):
     broken.write_bytes(broken.read_bytes()[:2000])
     with pytest.raises(InputError, match=f"2.{suffix}: unreadable"):
         pixels(tmp_path)
+
+
+def test_timestamps_are_ordered_as_numbers(tmp_path):
+    for level, name in enumerate(["0.05", "0.1", "0.15", "0.2"]):
+        Image.new("L", (4, 4), level).save(tmp_path / f"{name}.png")
+    assert pixels(tmp_path)[:, 0, 0, 0].tolist() == [0, 1, 2, 3]
+
+
+def test_two_files_for_one_frame_are_refused(tmp_path):
+    for name in ("1.jpg", "1.png"):
+        Image.new("L", (4, 4)).save(tmp_path / name)
+    with pytest.raises(InputError, match="both"):
+        open_source(tmp_path)
+
+
+def test_a_big_endian_multi_page_tiff(tmp_path):
+    first, *rest = (Image.fromarray(np.full((4, 6), level, ">u2")) for level in (7000, 7001, 7002))
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=rest)
+    assert pixels(tmp_path / "stack.tif")[:, 0, 0, 0].tolist() == [7000, 7001, 7002]
+
+
+@pytest.mark.parametrize("name", ["clip.mkv", "clip.avi"])
+def test_a_video_that_is_cut_short_is_named(tmp_path, name):
+    with video_writer(tmp_path / name, 10) as write:
+        for frame in np.random.default_rng(0).integers(0, 256, (40, 64, 64, 3), np.uint8):
+            write(frame)
+    assert len(pixels(tmp_path / name)) == 40
+    whole = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match=r"frame \d+"):
+        pixels(tmp_path / name)
+
+
+def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path):
+    with av.open(str(tmp_path / "talk.mkv"), "w") as container:
+        video = container.add_stream("ffv1", 10, width=16, height=16, pix_fmt="gray")
+        audio = container.add_stream("pcm_s16le", 8000, layout="mono")
+        container.mux(
+            video.encode(av.VideoFrame.from_ndarray(np.zeros((16, 16), np.uint8), "gray"))
+        )
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 24000), np.int16), layout="mono")
+        sound.sample_rate, sound.pts = 8000, 0
+        container.mux([*audio.encode(sound), *video.encode()])
+    assert len(pixels(tmp_path / "talk.mkv")) == 1
+
+
+@pytest.mark.parametrize("total", [3, None])
+def test_a_wrapped_generator_keeps_its_first_frame(total):
+    frames = (np.full((4, 4), level, np.uint8) for level in range(3))
+    source = open_source(tqdm(frames, total=total, disable=True))
+    source.first()
+    assert pixels(source)[:, 0, 0, 0].tolist() == [0, 1, 2]
+
+
+def test_a_padded_frame_gives_its_image():
+    array = np.arange(48, dtype=np.uint8).reshape(6, 8)
+    assert (
+        pixels([Frame(array, np.array([3, 2]), np.array([-1, 0]))])[0, ..., 0] == array[:2, 1:4]
+    ).all()

@@ -174,3 +174,27 @@ def test_an_iterators_own_error_reaches_the_caller_and_no_thread_is_left():
 def test_bad_input_is_named(source, box, message):
     with pytest.raises(tj.InputError, match=message):
         tj.track(source, box, Probe())
+
+
+def test_one_iterator_cannot_feed_two_sequences():
+    with pytest.raises(tj.InputError, match="only once"):
+        tj.track_many([(iter(counting(4)), BOX)] * 2, Probe())
+
+
+def test_stopping_does_not_wait_for_a_blocked_source():
+    blocked, released, outcome = threading.Event(), threading.Event(), []
+
+    def stalling():
+        yield from counting(2)
+        blocked.set()
+        outcome.append(released.wait(60))
+
+    def failing():
+        yield from counting(2)
+        blocked.wait(60)
+        raise RuntimeError("unplugged")
+
+    with pytest.raises(RuntimeError, match="unplugged"):
+        tj.track_many([(stalling(), BOX), (failing(), BOX)], Probe(), lanes=2)
+    assert not outcome
+    released.set()

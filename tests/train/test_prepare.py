@@ -172,3 +172,15 @@ def test_memory_stays_flat_when_the_data_grows_tenfold(tmp_path):
 
     (small, small_disk), (large, large_disk) = peak(4), peak(40)
     assert large - small < (large_disk - small_disk) / 4
+
+
+def test_corrected_labels_are_taken_in_and_unlabelled_folders_are_named(tmp_path):
+    write_otb(tmp_path / "raw/a", squares(2), [BOX] * 2)
+    write_frames(tmp_path / "raw/unlabelled", squares(2))
+    before = prepare(tmp_path / "raw", tmp_path / "out")
+    assert "unlabelled: no groundtruth" in (tmp_path / "out/problems.txt").read_text()
+    assert prepare(tmp_path / "raw", tmp_path / "out") == before
+
+    (tmp_path / "raw/a/groundtruth_rect.txt").write_text("2,3,20,10\n" * 2)
+    assert prepare(tmp_path / "raw", tmp_path / "out")["contents"] != before["contents"]
+    assert records(tmp_path / "out")[0]["box"].tolist() == [1, 2, 20, 10]
