@@ -1,6 +1,7 @@
 """The training loop: data-parallel over every device of every process, and resumable."""
 
 import contextlib
+import gc
 import hashlib
 import json
 import math
@@ -144,6 +145,8 @@ def train(
             if due:
                 checkpoints.save(row["step"], args=ocp.args.StandardSave(state))
                 journal.plot()
+
+    gc.collect()  # JAX holds the last batches' shared memory until a collection
 
     exported = out / "weights.safetensors"
     if jax.process_index() == 0:
