@@ -92,7 +92,10 @@ def crop(
     fill: Float[Array, "channels"] | None = None,
     margin: int = 0,
 ) -> Patch:
-    """Resample the `extent` (w, h) about `centre` to a square, whatever its aspect ratio."""
+    """Resample the `extent` (w, h) about `centre` to a square, whatever its aspect ratio.
+
+    `margin` adds that many pixels all round, beyond the extent. The rest is as for `sample`.
+    """
     offsets = cell_centres(side + 2 * margin) * (1 + 2 * margin / side)
     x, y = (centre[axis] + extent[axis] * offsets for axis in (0, 1))
     return sample(frame, x[None, :], y[:, None], intensity, fill)

@@ -3,6 +3,7 @@
 import importlib
 import numbers
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import jax
@@ -43,8 +44,9 @@ def make(name: str = "tcoot", /, *, preset: str | None = None, **options: Any) -
         raise InputError(f"unknown preset {preset!r}; the only one is 'paper'")
     tracker = _factory(name)()
     for option, value in options.items():
-        if option.rpartition(".")[2] == "weights" and find(tracker, option):
-            options[option] = value if isinstance(value, Weights) else files.load(str(value))
+        defaults = [attrgetter(path)(tracker) for path in find(tracker, option)]
+        if any(isinstance(each, Weights) for each in defaults) and not isinstance(value, Weights):
+            options[option] = files.load(str(value))
     if options.get("scales", options.get("offline.scales")) == 5:
         options = FIVE_SCALES | options
     if preset:

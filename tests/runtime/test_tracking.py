@@ -39,7 +39,9 @@ def counting(length, shape=(8, 8), dtype=np.uint8, first=0):
 
 
 @pytest.mark.parametrize("lanes", [1, 2, None])
-def test_mixed_sequences_come_back_in_order(lanes):
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_mixed_sequences_come_back_in_order(lanes, backend, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)  # chooses threads or one batch
     videos = [
         counting(5, (30, 40), first=10),
         counting(1),
