@@ -117,7 +117,7 @@ def intensity_range(frame: FrameLike, box: Box) -> Intensity:
     values = jnp.where((values == 0) & (values != 0).any(), jnp.nan, values)
     low, high = jnp.nanpercentile(values, jnp.array([1.0, 99.0]))
     span = jnp.where(high > low, high - low, jnp.maximum(jnp.abs(high), 1))
-    return jnp.stack([low - span / 4, high + span / 4])
+    return jnp.stack([low - span, high + span])
 
 
 def to_grey(patch: Float[Array, "*points channels"]) -> Float[Array, "*points"]:

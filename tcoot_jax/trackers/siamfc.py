@@ -109,7 +109,7 @@ class SiamFC:
         box = boxes.rescaled(box, 1 + self.zoom_rate * (zooms[best] - 1), frame.size)
         own_score = score(self.weights.variables, state.exemplar, state.exemplar)[0, 0]
         confidence = calibrated(
-            peaks[best] / jnp.maximum(own_score, 1e-3), lost_at=-0.1, even_at=0.25
+            peaks[best] / jnp.maximum(own_score, 1e-3), lost_at=-0.1, even_at=0.15
         )
         return Sighting(box, confidence, scores[best])
 

@@ -58,7 +58,7 @@ def test_the_range_ignores_bad_pixels_and_distant_heat(dtype, dead):
     image = RANDOM.integers(7000, 7200, (200, 200)).astype(dtype)
     image[50, 50], image[52, 47], image[150:] = 65535, dead, 30000
     low, high = ops.intensity_range(image, np.array([40, 40, 20, 20.0]))
-    assert 6900 < low < 7000 and 7200 < high < 7300
+    np.testing.assert_allclose([low, high], [6800, 7400], atol=15)
 
 
 @pytest.mark.parametrize("frame", [np.zeros((4, 4, 2), np.uint8), np.zeros((4, 4), np.int32)])
