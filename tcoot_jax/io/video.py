@@ -94,7 +94,7 @@ def video_writer(
             padding = ((0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0))
             picture = np.pad(picture, padding, mode="edge")
             if not stream.codec_context.is_open:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
 
         with container:

@@ -13,6 +13,7 @@ from tcoot_jax.ops.sampling import Patch
 
 ORIENTATIONS = 18
 CLIP = 0.2
+ROUNDING_NOISE = 2e-4
 _BIN_BITS = 0b11111
 
 
@@ -22,7 +23,8 @@ def fhog(
     """Return 18 signed orientations, 9 unsigned ones and, with `texture`, 4 block energies.
 
     Args:
-        patch: One or three channels, and at least 2 × 2 cells. Pixels past the last are dropped.
+        patch: Levels of 0–255 in one or three channels, and at least 2 × 2 cells.
+            Pixels past the last cell are dropped.
         cell: A cell's side in pixels.
         texture: Whether to include the last four features.
         margin: Whether the patch has one more pixel all round, which serves only the gradients.
@@ -51,6 +53,9 @@ def _gradients(patch: Patch) -> tuple[Float[Array, "rows columns"], Int[Array, "
     for other_x, other_y in zip(across[1:], down[1:], strict=True):
         stronger = other_x**2 + other_y**2 > x**2 + y**2
         x, y = jnp.where(stronger, other_x, x), jnp.where(stronger, other_y, y)
+
+    # Normalisation would turn rounding noise into features, and 90° lies on the edge of a bin.
+    x, y = (jnp.where(jnp.abs(slope) < ROUNDING_NOISE, 0, slope) for slope in (x, y))
 
     # Comparing slopes with the bin edges of one quadrant is several times faster than arctan2.
     edges = np.tan(np.radians([10, 30, 50, 70])).astype(np.float32)

@@ -62,4 +62,4 @@ def test_a_ramp_saturates_one_orientation(degrees, orientation):
 
 
 def test_a_flat_patch_has_no_features():
-    assert not fhog(np.full((8, 8, 3), 77.0)).any()
+    assert not fhog(np.random.default_rng(0).normal(77, 2e-5, (8, 8, 3))).any()
