@@ -46,13 +46,13 @@ def _read_rows(path: Path) -> list[list[float]]:
         raise InputError(f"{path}: not readable as UTF-8 text ({error})") from error
     rows: list[list[float]] = []
     heading = ""
+    names: list[str | None] = []
     for number, line in enumerate(lines, 1):
         if not (cells := _cells(line)):
             continue
         if not rows and _is_text(cells):
-            heading = line
+            heading, names = line, [_COLUMN_NAMES.get(cell.lower()) for cell in cells]
             continue
-        names = [_COLUMN_NAMES.get(cell.lower()) for cell in _cells(heading)]
         if set("xywh") <= set(names):
             if len(cells) != len(names):
                 raise InputError(
@@ -84,13 +84,13 @@ def _numbers(cells: list[str], place: str) -> list[float]:
 
 def _cells(line: str) -> list[str]:
     if ";" in line or (line.count("\t") >= 3 and not re.search(r",\s", line)):
-        # Where something else separates the cells, a comma can only be a decimal mark.
-        cells = next(csv.reader([line], delimiter=";" if ";" in line else "\t"))
-        return [cell.strip().replace(",", ".") for cell in cells if cell.strip()]
-    if "," in line:
-        cells = next(csv.reader([line], skipinitialspace=True))
-        return [cell.strip().replace(",", ".") for cell in cells if cell.strip()]
-    return [cell.strip('"') for cell in line.split()]
+        reader = csv.reader([line], delimiter=";" if ";" in line else "\t")
+    elif "," in line:
+        reader = csv.reader([line], skipinitialspace=True)
+    else:
+        return [cell.strip('"') for cell in line.split()]
+    # A comma that is left inside a cell can only be a decimal mark.
+    return [cell.strip().replace(",", ".") for cell in next(reader) if cell.strip()]
 
 
 def _number(cell: str) -> float | None:
