@@ -1,0 +1,35 @@
+"""The flags and the printing that several commands share."""
+
+import sys
+from argparse import ArgumentParser, Namespace, _SubParsersAction
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tcoot_jax.options import parse_settings
+
+Commands: TypeAlias = "_SubParsersAction[Any]"
+
+TRACKER_HELP = "tcoot (the default), staple, dsst, siamfc, or module:factory"
+
+
+def add_tracker_flags(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--set", action="append", default=[], metavar="OPTION=VALUE", help="a tracker option"
+    )
+    command.add_argument("--weights", metavar="FILE", help="a SiamFC checkpoint, or 'light'")
+    command.add_argument("--seed", type=int, default=0, help="for random trackers")
+
+
+def tracker_options(arguments: Namespace, names: list[str]) -> dict[str, Any]:
+    if any(":" in name for name in names):
+        sys.path.append(str(Path.cwd()))  # as `python -m` would, so that a local module is found
+    weights = {"weights": arguments.weights} if arguments.weights else {}
+    return parse_settings(arguments.set) | weights
+
+
+def print_scores(rows: Mapping[str, Mapping[str, Any]]) -> None:
+    width = max(map(len, ["tracker", *rows]))
+    print(f"{'tracker':{width}}  success AUC  precision")
+    for label, row in rows.items():
+        print(f"{label:{width}}  {row['success']:11.3f}  {row['precision']:9.3f}")
