@@ -9,7 +9,7 @@ import os
 import threading
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -34,12 +34,28 @@ CANVAS_BYTES = 256 * 2**20
 """Large frames get fewer lanes, so that a canvas stays within this."""
 
 
+class Restart(NamedTuple):
+    """Retires a target until frame `start`, where it begins afresh from `box`."""
+
+    box: BoxLike
+    start: int
+
+
 class Target(NamedTuple):
-    """A box on frame `start` of a source, and which of the run's trackers follows it."""
+    """A box on frame `start` of a source, and how it is followed.
+
+    Attributes:
+        variant: Which of the run's trackers follows it.
+        repeat: Added to the run's seed, so that one run can hold several draws of a random tracker.
+        supervisor: Sees each frame's number and estimate, on one of the engine's threads. A restart
+            must be two frames ahead or more, because the next frame is already on the device.
+    """
 
     box: BoxLike
     start: int = 0
     variant: int = 0
+    repeat: int = 0
+    supervisor: Callable[[int, Estimate], Restart | None] | None = None
 
 
 class Job(NamedTuple):
@@ -50,7 +66,7 @@ class Job(NamedTuple):
 class Result(NamedTuple):
     """One tracked frame of a job. `pixels` is only valid until the next event is asked for.
 
-    `estimates` maps the position of each target that has started to its estimate, in NumPy. On a
+    `estimates` maps the position of each running target to its estimate, in NumPy. On a
     target's first frame that is the given box, with a confidence of 1 and zeros as diagnostics.
     """
 
@@ -117,7 +133,8 @@ class _Batch:
     """Joins streams to slots: stream s owns the `width` slots from s × width on."""
 
     def __init__(self, jobs: Sequence[Job], slots: Slots, width: int, seed: int) -> None:
-        self._jobs, self._slots, self._width, self._seed = jobs, slots, width, seed
+        self._slots, self._width, self._seed = slots, width, seed
+        self._targets = [list(job.targets) for job in jobs]  # a restart replaces its target here
 
     def run(self, feed: Generator[Tick]) -> Generator[list[Result | Ending]]:
         """Yield each tick's events once the tick after it is on its way through the device."""
@@ -141,7 +158,7 @@ class _Batch:
         due = []
         for stream, job, number, _, pixels in tick.arrivals:
             sizes[stream] = pixels.shape[1::-1]
-            for position, target in enumerate(self._jobs[job].targets):
+            for position, target in enumerate(self._targets[job]):
                 active[stream, position] = number > target.start
                 if number == target.start:
                     due.append((stream * self._width + position, target))
@@ -153,8 +170,8 @@ class _Batch:
         )
         for slot, target in due:
             box = np.asarray(target.box, np.float32)
-            identity = zlib.crc32(box.tobytes(), target.start)
-            self._slots.start(slot, frames, box, (self._seed, identity), target.variant)
+            seeds = (self._seed + target.repeat) % 2**32, zlib.crc32(box.tobytes(), target.start)
+            self._slots.start(slot, frames, box, seeds, target.variant)
         return self._slots.step(frames, active.ravel())
 
     def _report(self, tick: Tick, estimates: Estimate | None) -> Events:
@@ -163,13 +180,19 @@ class _Batch:
         leaves = [np.asarray(leaf) for leaf in leaves]
         for stream, job, number, time, pixels in tick.arrivals:
             found = {}
-            for position, target in enumerate(self._jobs[job].targets):
-                if number >= target.start:
-                    slot = stream * self._width + position
-                    found[position] = jax.tree.unflatten(structure, [leaf[slot] for leaf in leaves])
+            for position, target in enumerate(self._targets[job]):
+                if number < target.start:
+                    continue
+                slot = stream * self._width + position
+                estimate = jax.tree.unflatten(structure, [leaf[slot] for leaf in leaves])
                 if number == target.start:
                     box = np.asarray(target.box, np.float32)
-                    found[position] = found[position]._replace(box=box, confidence=np.float32(1))
+                    estimate = estimate._replace(box=box, confidence=np.float32(1))
+                found[position] = estimate
+                if target.supervisor and (restart := target.supervisor(number, estimate)):
+                    if restart.start < number + 2:
+                        raise ValueError("a restart must be at least two frames ahead")
+                    self._targets[job][position] = target._replace(**restart._asdict())
             yield Result(job, number, time, pixels, found)
 
 

@@ -10,7 +10,7 @@ from flax import struct
 import tcoot_jax as tj
 from examples.hot_spot import HotSpot
 from tcoot_jax.io.sources import open_source
-from tcoot_jax.runtime.engine import Job, Target
+from tcoot_jax.runtime.engine import Job, Restart, Target
 from tcoot_jax.runtime.tracking import collect
 
 TRACES = []
@@ -105,6 +105,37 @@ def test_slots_share_a_stream_with_their_own_starts_and_options():
     corners = [track.info["corner"][1:].tolist() for track in tracks]
     assert corners == [[1, 2, 3, 4], [30, 40], [10, 20, 30, 40]]
     assert len(decoded) == 5
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_a_supervisor_restarts_its_own_target_alone(backend, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+    seen = []
+
+    def supervise(number, estimate):
+        seen.append(number)
+        return Restart((number, 0, 2, 2), number + 3) if estimate.info["steps"] == 2 else None
+
+    jobs = [
+        Job(open_source(counting(9)), [Target(BOX), Target(BOX, supervisor=supervise)]),
+        Job(open_source(counting(4)), [Target(BOX)]),
+    ]
+    free, supervised = dict(collect(jobs, [Probe()], lanes=2))[0]
+    assert seen == [0, 1, 2, 5, 6, 7]
+    assert supervised.info["steps"].tolist() == [0, 1, 2] * 2
+    assert supervised.boxes[:, 0].tolist() == [1, 1, 1, 2, 2, 2]
+    assert free.info["steps"].tolist() == list(range(9))
+
+    hasty = Target(BOX, supervisor=lambda number, _: Restart(BOX, number + 1))
+    with pytest.raises(ValueError, match="two frames ahead"):
+        list(collect([Job(open_source(counting(4)), [hasty])], [Probe()]))
+
+
+def test_a_repeat_draws_what_the_next_seed_would():
+    job = Job(open_source(counting(2)), [Target(BOX), Target(BOX, repeat=1)])
+    [(_, tracks)] = collect([job], [Probe()], seed=4)
+    alone = [tj.track(counting(2), BOX, Probe(), seed=seed) for seed in (4, 5)]
+    assert [each.info["draw"][1] for each in tracks] == [each.info["draw"][1] for each in alone]
 
 
 def test_keys_follow_the_seed_and_the_sequence_but_not_the_lane():
