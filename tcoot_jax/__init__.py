@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tcoot_jax import ops, testing
     from tcoot_jax.errors import InputError
     from tcoot_jax.ops.frames import Frame, stack_frames
+    from tcoot_jax.runtime.live import Live
     from tcoot_jax.runtime.registry import make
     from tcoot_jax.runtime.tracking import Track, track, track_many
     from tcoot_jax.trackers.protocol import Estimate, Half, Sighting, Tracker
@@ -22,6 +23,7 @@ __all__ = [
     "Frame",
     "Half",
     "InputError",
+    "Live",
     "Sighting",
     "Switch",
     "Track",
@@ -37,6 +39,7 @@ __all__ = [
 _HOMES = {
     "errors": ("InputError",),
     "ops.frames": ("Frame", "stack_frames"),
+    "runtime.live": ("Live",),
     "runtime.registry": ("make",),
     "runtime.tracking": ("Track", "track", "track_many"),
     "trackers.protocol": ("Estimate", "Half", "Sighting", "Tracker"),
