@@ -19,7 +19,7 @@ SIDE = 32
 
 class State(NamedTuple):
     box: Array
-    intensity: Array
+    intensity: ops.Intensity
 
 
 @struct.dataclass
@@ -32,13 +32,12 @@ class HotSpot:
 
     def step(self, state: State, frame: FrameLike) -> tuple[State, tj.Estimate]:
         frame, window = ops.as_frame(frame), self.reach * state.box[2:]
-        patch = ops.to_grey(
-            ops.crop(frame, ops.boxes.centre(state.box), window, SIDE, state.intensity)
-        )
+        intensity = ops.adapt_range(state.intensity, frame, state.box)
+        patch = ops.to_grey(ops.crop(frame, ops.boxes.centre(state.box), window, SIDE, intensity))
         heat = jnp.maximum(patch - patch.mean() - patch.std() / 2, 0)
         offsets = (jnp.arange(SIDE) + 0.5) / SIDE - 0.5
         moments = jnp.stack([heat.sum(axis=0) @ offsets, heat.sum(axis=1) @ offsets])
         box = ops.boxes.shifted(state.box, window * moments / (heat.sum() + 1e-3), frame.size)
         confidence = jnp.tanh(heat.max() / 10)
         estimate = tj.Estimate(box, confidence, confidence < 0.05, {"heat": heat.mean()})
-        return state._replace(box=box), estimate
+        return State(box, intensity), estimate

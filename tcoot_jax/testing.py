@@ -57,11 +57,15 @@ def follows_the_target(trial: Trial) -> None:
     frames = trial.frames
     colour = np.stack([frames, frames // 2, 255 - frames], axis=-1)
     for video in (frames, colour, 7000 + 4 * frames.astype(np.uint16), frames / np.float32(255)):
-        *_, last = _run(trial, trial.init(video[0], trial.boxes[0]), video[1:])
-        found = overlap(np.asarray(last.box)[None], trial.boxes[-1:])[0]
-        _require(
-            found > 0.6 and not last.lost, f"overlap {found:.2f} on {video.dtype} {video.shape}"
-        )
+        _require_follows(trial, video)
+
+
+def follows_through_a_step(trial: Trial) -> None:
+    """In 16-bit frames with hot and dead pixels, whose level drifts and then jumps."""
+    offsets = np.array([7000, 7010, 7020, 4000, 4010, 4020], np.uint16)[:, None, None]
+    video = offsets + 4 * trial.frames.astype(np.uint16)
+    video[:, 5::23, 3::19], video[:, 9::17, 7::29] = 65535, 0
+    _require_follows(trial, video)
 
 
 def keeps_its_types(trial: Trial) -> None:
@@ -132,6 +136,7 @@ CHECKS: tuple[Callable[[Trial], None], ...] = (
     traces_once_for_any_box,
     stays_finite,
     follows_the_target,
+    follows_through_a_step,
     vmap_agrees_with_single_runs,
     scan_agrees_with_a_loop,
     padding_changes_nothing,
@@ -160,6 +165,12 @@ def _stack(trees: list[Any]) -> PyTree:
 def _require(condition: Any, message: str) -> None:
     if not condition:
         raise AssertionError(message)
+
+
+def _require_follows(trial: Trial, video: np.ndarray) -> None:
+    *_, last = _run(trial, trial.init(video[0], trial.boxes[0]), video[1:])
+    found = overlap(np.asarray(last.box)[None], trial.boxes[-1:])[0]
+    _require(found > 0.6 and not last.lost, f"overlap {found:.2f} on {video.dtype} {video.shape}")
 
 
 def _require_close(found: PyTree, wanted: PyTree, what: str) -> None:

@@ -13,7 +13,8 @@ from tcoot_jax.errors import InputError
 from tcoot_jax.io.images import read_image
 from tcoot_jax.ops.boxes import Box, Pair, centre
 from tcoot_jax.ops.frames import Frame
-from tcoot_jax.ops.sampling import intensity_range
+from tcoot_jax.ops.intensity import intensity_range
+from tcoot_jax.ops.sampling import Intensity
 from tcoot_jax.runtime.canvas import Format
 from tcoot_jax.trackers.siamfc import context_crop, mean_colour, pixel_size
 from train.layouts import LabelledFrame
@@ -23,11 +24,11 @@ JPEG_QUALITY = 90
 
 
 class Cropper:
-    """Crops the frames of one video. As in tracking, a track keeps its first intensity range."""
+    """Crops the frames of one video. A track keeps its first intensity range."""
 
     def __init__(self, video: str) -> None:
         self._video = video
-        self._intensities: dict[str, Array] = {}
+        self._intensities: dict[str, Intensity] = {}
         self._canvases: dict[Format, np.ndarray] = {}
 
     def records(self, labelled: LabelledFrame) -> Iterator[dict[str, Any] | InputError]:
@@ -71,7 +72,7 @@ _intensity_range = jax.jit(intensity_range)
 
 @jax.jit
 def _crop(
-    frame: Frame, box: Box, intensity: Float[Array, "2"]
+    frame: Frame, box: Box, intensity: Intensity
 ) -> tuple[UInt8[Array, "side side channels"], Pair, Float[Array, "4"]]:
     search = context_crop(frame, box, STORED_SEARCH, intensity, mean_colour(frame, intensity))
     bounds = jnp.concatenate([-centre(box), frame.size - centre(box)])

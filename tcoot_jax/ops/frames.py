@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int, Shaped
+from jaxtyping import Array, Float, Int, Shaped
 
 from tcoot_jax.errors import InputError
 
@@ -22,11 +22,13 @@ class Frame(NamedTuple):
         pixels: One channel or RGB, as uint8, uint16 or float.
         size: The image's true (width, height).
         origin: The image coordinates (x, y) of `pixels[0, 0]`.
+        limits: The stored values (low, high) to read as 0 and 255, if trackers are not to choose.
     """
 
     pixels: Pixels
     size: Int[Array | np.ndarray, "2"]
     origin: Int[Array | np.ndarray, "2"]
+    limits: Float[Array | np.ndarray, "2"] | None = None
 
 
 FrameLike: TypeAlias = Frame | Pixels
@@ -51,6 +53,7 @@ def as_frame(frame: FrameLike) -> Frame:
         jnp.asarray(with_channel_axis(frame.pixels)),
         jnp.asarray(frame.size, jnp.int32),
         jnp.asarray(frame.origin, jnp.int32),
+        frame.limits,
     )
 
 

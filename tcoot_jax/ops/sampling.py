@@ -1,19 +1,32 @@
-"""The one place where pixels are read, and the intensity range that they are read through."""
+"""The one place where pixels are read."""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
-from tcoot_jax.ops import boxes
-from tcoot_jax.ops.boxes import Box, Pair
-from tcoot_jax.ops.frames import FrameLike, as_frame
-
-Intensity: TypeAlias = Float[Array, "2"]
-"""The stored values (low, high) that are read as 0 and 255."""
+from tcoot_jax.ops.arithmetic import total
+from tcoot_jax.ops.boxes import Box, Pair, Scalar
+from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 
 Patch: TypeAlias = Float[Array, "rows columns channels"]
+
+
+class Intensity(NamedTuple):
+    """A working range; `ops.intensity` chooses it and keeps it up to date.
+
+    Attributes:
+        low: The stored value that is read as 0.
+        high: The stored value that is read as 255.
+        area: Where the last frame was probed, or None if the range is fixed.
+        probes: The values that were found there.
+    """
+
+    low: Scalar
+    high: Scalar
+    area: Box | None = None
+    probes: Float[Array, "probes"] | None = None
 
 
 def sample(
@@ -26,56 +39,88 @@ def sample(
     """Read a frame bilinearly at continuous image coordinates.
 
     Args:
-        frame: Any type of pixel. NaN and infinite ones are read as the low end of the range.
+        frame: Any type of pixel.
         x: Broadcast against `y`. The centre of the first pixel is at 0.5.
         y: Likewise.
-        intensity: The range to map onto 0–255, clipping the rest. None gives the stored values.
+        intensity: The range to map onto 0–255, clipping the rest. In deep frames, pixels that are
+            NaN or outside it give way to their neighbours, which hides dead and hot ones. None
+            gives the stored values, with 0 for those that are not finite.
         fill: The result outside the image. None repeats the image's border.
     """
-    pixels, size, origin = as_frame(frame)
-    _, columns, channels = pixels.shape
+    frame = as_frame(frame)
 
     def neighbours(position: Array, axis: int) -> tuple[Array, Array, Array]:
-        last = size[axis] - 1
+        last = frame.size[axis] - 1
         position = jnp.clip(position - 0.5, 0, last)
         before = position.astype(jnp.int32)
-        first, second = (
-            jnp.clip(index - origin[axis], 0, pixels.shape[1 - axis] - 1)
-            for index in (before, jnp.minimum(before + 1, last))
-        )
         # With 8-bit weights the blend of 8-bit pixels is exact, so flat regions stay flat.
-        return first, second, jnp.round((position - before) * 256) / 256
-
-    def read(row: Array, column: Array) -> Array:
-        first = (row * columns + column) * channels
-        index = first + np.arange(channels).reshape(-1, *[1] * first.ndim)
-        found = (
-            jnp.ravel(pixels).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-        )
-        if jnp.issubdtype(found.dtype, jnp.floating):
-            found = jnp.where(jnp.isfinite(found), found, 0 if intensity is None else intensity[0])
-        return found.astype(jnp.float32)
+        return before, jnp.minimum(before + 1, last), jnp.round((position - before) * 256) / 256
 
     def blend(first: Array, second: Array, share: Array) -> Array:
         return first * (1 - share) + second * share
 
     left, right, across = neighbours(x, 0)
     top, bottom, down = neighbours(y, 1)
+    corners = [_read(frame, column, row) for row in (top, bottom) for column in (left, right)]
+    deep = frame.pixels.dtype != jnp.uint8
+    if deep and intensity is not None:
+        corners = _mended(corners, intensity)
+    elif deep:
+        corners = [jnp.where(jnp.isfinite(corner), corner, 0) for corner in corners]
     values = blend(
-        blend(read(top, left), read(top, right), across),
-        blend(read(bottom, left), read(bottom, right), across),
-        down,
+        blend(corners[0], corners[1], across), blend(corners[2], corners[3], across), down
     )
     if intensity is not None:
-        values = jnp.minimum((values - intensity[0]) * (255 / (intensity[1] - intensity[0])), 255)
+        values = values if deep else values - intensity[0]
+        values = jnp.minimum(values * (255 / (intensity[1] - intensity[0])), 255)
         # This is max(values, 0). XLA will not repeat a square root, so it stores the result and
         # does not blend again in every consumer, which doubles Staple's time on a CPU.
         values = jnp.sqrt(values * jnp.maximum(values, 0))
     values = jnp.moveaxis(values, 0, -1)
     if fill is not None:
-        inside = (x >= 0) & (x <= size[0]) & (y >= 0) & (y <= size[1])
+        inside = (x >= 0) & (x <= frame.size[0]) & (y >= 0) & (y <= frame.size[1])
         values = jnp.where(inside[..., None], values, fill)
     return values
+
+
+def stored(
+    frame: Frame, x: Float[Array, "*#points"], y: Float[Array, "*#points"]
+) -> Float[Array, "channels *points"]:
+    """The values of the nearest pixels, with NaN for those that are not finite."""
+    column, row = (
+        jnp.clip(position, 0, frame.size[axis] - 1).astype(jnp.int32)
+        for axis, position in enumerate((x, y))
+    )
+    values = _read(frame, column, row)
+    return jnp.where(jnp.isfinite(values), values, jnp.nan)
+
+
+def _read(
+    frame: Frame, column: Int[Array, "*#points"], row: Int[Array, "*#points"]
+) -> Float[Array, "channels *points"]:
+    rows, columns, channels = frame.pixels.shape
+    column = jnp.clip(column - frame.origin[0], 0, columns - 1)
+    row = jnp.clip(row - frame.origin[1], 0, rows - 1)
+    first = (row * columns + column) * channels
+    index = first + np.arange(channels).reshape(-1, *[1] * first.ndim)
+    flat = jnp.ravel(frame.pixels)
+    found = flat.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return found.astype(jnp.float32)
+
+
+def _mended(corners: list[Array], intensity: Intensity) -> list[Array]:
+    """Heights above the low end. Any outside the range become the mean of those inside it.
+
+    Where none is inside, something hot or cold is really there, and it is clipped.
+    """
+    span = intensity[1] - intensity[0]
+    heights = [corner - intensity[0] for corner in corners]
+    sound = [(height >= 0) & (height <= span) for height in heights]
+    count = total(flag.astype(jnp.float32) for flag in sound)
+    mean = total(jnp.where(*pair, 0) for pair in zip(sound, heights, strict=True)) / count
+    hot = total((height > span).astype(jnp.float32) for height in heights) > 2
+    spare = jnp.where(count > 0, mean, hot * span)
+    return [jnp.where(*pair, spare) for pair in zip(sound, heights, strict=True)]
 
 
 def cell_centres(count: int) -> Float[np.ndarray, "count"]:
@@ -99,25 +144,6 @@ def crop(
     offsets = cell_centres(side + 2 * margin) * (1 + 2 * margin / side)
     x, y = (centre[axis] + extent[axis] * offsets for axis in (0, 1))
     return sample(frame, x[None, :], y[:, None], intensity, fill)
-
-
-def intensity_range(frame: FrameLike, box: Box) -> Intensity:
-    """Choose the working range for a target: all of uint8, or what surrounds the box.
-
-    Radiometric frames use a narrow band of their type. Percentiles keep dead and hot pixels out of
-    the estimate, and the margin leaves room for the scene to change.
-    """
-    frame = as_frame(frame)
-    if frame.pixels.dtype == jnp.uint8:
-        return jnp.array([0.0, 255.0])
-    points = boxes.centre(box) + (box[2:] + 3 * box[2:].mean()) * cell_centres(48)[:, None]
-    x, y = (jnp.floor(points) + 0.5).T  # on pixel centres, so that outliers do not spread
-    values = sample(frame, x[None, :], y[:, None])
-    # `sample` gives 0 for missing pixels, which is far from the band of most radiometric frames.
-    values = jnp.where((values == 0) & (values != 0).any(), jnp.nan, values)
-    low, high = jnp.nanpercentile(values, jnp.array([1.0, 99.0]))
-    span = jnp.where(high > low, high - low, jnp.maximum(jnp.abs(high), 1))
-    return jnp.stack([low - span, high + span])
 
 
 def to_grey(patch: Float[Array, "*points channels"]) -> Float[Array, "*points"]:

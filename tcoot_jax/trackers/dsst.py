@@ -16,8 +16,9 @@ from tcoot_jax.ops import boxes, correlation
 from tcoot_jax.ops.boxes import Box, BoxLike
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike, as_frame
+from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.peaks import refined_peak_offset
-from tcoot_jax.ops.sampling import Intensity, Patch, intensity_range
+from tcoot_jax.ops.sampling import Intensity, Patch
 from tcoot_jax.options import POSITIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow

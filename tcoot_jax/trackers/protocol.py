@@ -1,5 +1,6 @@
 """What a tracker is, and what the two halves of a composed tracker add to that."""
 
+import dataclasses
 import math
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -8,6 +9,7 @@ from jaxtyping import Array, Bool, PRNGKeyArray
 
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import FrameLike
+from tcoot_jax.ops.intensity import adapt_range
 from tcoot_jax.ops.lanes import select
 from tcoot_jax.ops.peaks import Response
 
@@ -70,8 +72,19 @@ class Half(Protocol):
         """Trust the state's box: refine it if the method does, and update the models."""
 
 
+def adapted(state: Any, frame: FrameLike) -> Any:
+    """Carry a state's `intensity`, if it has one, into a new frame. Do so first, on every frame."""
+    if not hasattr(state, "intensity"):
+        return state
+    intensity = adapt_range(state.intensity, frame, state.box)
+    if dataclasses.is_dataclass(state) and not isinstance(state, type):
+        return dataclasses.replace(state, intensity=intensity)
+    return state._replace(intensity=intensity)
+
+
 def follow(half: Half, state: Any, frame: FrameLike) -> tuple[Any, Estimate]:
     """One step of a half on its own: locate, move and learn, or hold still if lost."""
+    state = adapted(state, frame)
     sighting = half.locate(state, frame)
     lost = sighting.confidence < LOST_BELOW
     state = select(lost, state, half.learn(half.move(state, sighting.box), frame))

@@ -18,8 +18,9 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from tcoot_jax.ops import boxes
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
+from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.peaks import peak_offset
-from tcoot_jax.ops.sampling import Intensity, crop, intensity_range
+from tcoot_jax.ops.sampling import Intensity, crop
 from tcoot_jax.options import SHARE, Interval, option
 from tcoot_jax.trackers.network import (
     EXEMPLAR_SIDE,

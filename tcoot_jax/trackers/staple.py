@@ -19,8 +19,9 @@ from tcoot_jax.ops.boxes import Box, BoxLike, Pair, Scalar
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike, as_frame
 from tcoot_jax.ops.histograms import Histograms
+from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.peaks import refined_peak_offset
-from tcoot_jax.ops.sampling import Intensity, Patch, intensity_range
+from tcoot_jax.ops.sampling import Intensity, Patch
 from tcoot_jax.options import POSITIVE, SHARE, option
 from tcoot_jax.trackers import template
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow

@@ -13,7 +13,7 @@ from jaxtyping import PRNGKeyArray
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 from tcoot_jax.ops.lanes import run_where, select
-from tcoot_jax.trackers.protocol import LOST_BELOW, Estimate, Half
+from tcoot_jax.trackers.protocol import LOST_BELOW, Estimate, Half, adapted
 from tcoot_jax.trackers.switch import Switch
 
 
@@ -43,21 +43,23 @@ class TCOOT:
 
     def step(self, state: TCOOTState, frame: FrameLike) -> tuple[TCOOTState, Estimate]:
         frame, last_box = as_frame(frame), state.online.box
-        sighting = self.online.locate(state.online, frame)
+        online = adapted(state.online, frame)
+        offline = adapted(self.offline.move(state.offline, last_box), frame)
+        sighting = self.online.locate(online, frame)
         switch, (fire, info) = self.switch.step(state.switch, sighting.response)
         box, confidence = run_where(
             fire,
             _second_opinion,
             self.offline,
-            self.offline.move(state.offline, last_box),
+            offline,
             frame,
             otherwise=(sighting.box, sighting.confidence),
         )
         lost = confidence < LOST_BELOW
-        moved = self.online.move(state.online, select(lost, last_box, box))
+        moved = self.online.move(online, select(lost, last_box, box))
         online = select(fire | lost, moved, self.online.learn(moved, frame))
         estimate = Estimate(online.box, confidence, lost, {**info, "offline_led": fire})
-        return TCOOTState(online, state.offline, switch), estimate
+        return TCOOTState(online, offline, switch), estimate
 
 
 def _second_opinion(half: Half, state: Any, frame: Frame) -> tuple[Box, Scalar]:

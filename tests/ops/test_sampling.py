@@ -41,24 +41,24 @@ def test_a_region_reads_like_the_whole_image():
 def test_stacked_frames_keep_their_sizes():
     batch = tj.stack_frames([IMAGE, IMAGE[:5, :7]])
     assert batch.size.tolist() == [[30, 20], [7, 5]]
-    small = tj.Frame(*(leaf[1] for leaf in batch))
+    small = tj.Frame(*(leaf[1] for leaf in batch[:3]))
     assert (ops.sample(small, np.array(25.0), np.array(15.0)) == IMAGE[4, 6]).all()
     with pytest.raises(tj.InputError, match="same type"):
         tj.stack_frames([IMAGE, IMAGE[..., 0]])
 
 
 def test_the_range_maps_and_clips():
-    image = np.array([[6000, 7000, 7500, 9000]], np.uint16)
-    found = ops.sample(image, np.arange(4) + 0.5, np.array(0.5), np.array([7000.0, 8000.0]))
+    image = np.array([[6000, 7000, 7500, 9000]], np.uint16).repeat(2, axis=1)
+    found = ops.sample(image, 2 * np.arange(4) + 0.5, np.array(0.5), ops.Intensity(7000.0, 8000.0))
     np.testing.assert_allclose(found[:, 0], [0, 0, 127.5, 255], rtol=1e-6)
 
 
-@pytest.mark.parametrize(("dtype", "dead"), [(np.uint16, 0), (np.float32, np.nan)])
-def test_the_range_ignores_bad_pixels_and_distant_heat(dtype, dead):
-    image = RANDOM.integers(7000, 7200, (200, 200)).astype(dtype)
-    image[50, 50], image[52, 47], image[150:] = 65535, dead, 30000
-    low, high = ops.intensity_range(image, np.array([40, 40, 20, 20.0]))
-    np.testing.assert_allclose([low, high], [6800, 7400], atol=15)
+@pytest.mark.parametrize("bad", [0, 65535, np.nan, np.inf, -np.inf])
+def test_bad_pixels_and_lines_are_hidden(bad):
+    image = np.full((12, 12), 7500, np.float32)
+    image[3, 3] = image[:, 7] = bad
+    patch = ops.crop(image, np.array([6, 6]), np.array([9, 9]), 27, ops.Intensity(7000.0, 8000.0))
+    np.testing.assert_allclose(patch, 127.5, rtol=1e-5)
 
 
 @pytest.mark.parametrize("frame", [np.zeros((4, 4, 2), np.uint8), np.zeros((4, 4), np.int32)])

@@ -39,12 +39,22 @@ def spoiled(change):
             lambda old, frame, new, out: (new, out._replace(box=old.box + 20)),
         ),
         (
+            testing.follows_through_a_step,
+            lambda old, frame, new, out: (
+                new._replace(intensity=tj.ops.Intensity(*old.intensity[:2])),
+                out,
+            ),
+        ),
+        (
             testing.keeps_its_types,
             lambda old, frame, new, out: (new._replace(box=new.box.astype(jnp.float16)), out),
         ),
         (
             testing.traces_once_for_any_box,
-            lambda old, frame, new, out: (new._replace(intensity=jnp.tile(old.intensity, 2)), out),
+            lambda old, frame, new, out: (
+                new._replace(intensity=old.intensity._replace(area=old.box)),
+                out,
+            ),
         ),
         (
             testing.stays_finite,
