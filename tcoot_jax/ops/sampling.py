@@ -35,6 +35,7 @@ def sample(
     y: Float[Array, "*#points"],
     intensity: Intensity | None = None,
     fill: Float[Array, "channels"] | None = None,
+    nearest: bool = False,
 ) -> Float[Array, "*points channels"]:
     """Read a frame bilinearly at continuous image coordinates.
 
@@ -46,6 +47,7 @@ def sample(
             NaN or outside it give way to their neighbours, which hides dead and hot ones. None
             gives the stored values, with 0 for those that are not finite.
         fill: The result outside the image. None repeats the image's border.
+        nearest: Read only the pixel that holds each point: faster, but it hides no bad pixels.
     """
     frame = as_frame(frame)
 
@@ -62,14 +64,18 @@ def sample(
     left, right, across = neighbours(x, 0)
     top, bottom, down = neighbours(y, 1)
     corners = [_read(frame, column, row) for row in (top, bottom) for column in (left, right)]
+    if nearest:
+        corners = [_read(frame, *_holding(frame, x, y))] * 4
     deep = frame.pixels.dtype != jnp.uint8
     if deep and intensity is not None:
         corners = _mended(corners, intensity)
     elif deep:
         corners = [jnp.where(jnp.isfinite(corner), corner, 0) for corner in corners]
-    values = blend(
-        blend(corners[0], corners[1], across), blend(corners[2], corners[3], across), down
-    )
+    values = corners[0]
+    if not nearest:
+        values = blend(
+            blend(values, corners[1], across), blend(corners[2], corners[3], across), down
+        )
     if intensity is not None:
         values = values if deep else values - intensity[0]
         values = jnp.minimum(values * (255 / (intensity[1] - intensity[0])), 255)
@@ -87,12 +93,13 @@ def stored(
     frame: Frame, x: Float[Array, "*#points"], y: Float[Array, "*#points"]
 ) -> Float[Array, "channels *points"]:
     """The values of the nearest pixels, with NaN for those that are not finite."""
-    column, row = (
-        jnp.clip(position, 0, frame.size[axis] - 1).astype(jnp.int32)
-        for axis, position in enumerate((x, y))
-    )
-    values = _read(frame, column, row)
+    values = _read(frame, *_holding(frame, x, y))
     return jnp.where(jnp.isfinite(values), values, jnp.nan)
+
+
+def _holding(frame: Frame, x: Array, y: Array) -> tuple[Array, Array]:
+    width, height = frame.size
+    return jnp.clip(x, 0, width - 1).astype(jnp.int32), jnp.clip(y, 0, height - 1).astype(jnp.int32)
 
 
 def _read(

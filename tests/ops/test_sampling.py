@@ -27,6 +27,12 @@ def test_coordinates_of_different_ranks_broadcast():
     assert (found == IMAGE[1, :3]).all()
 
 
+def test_nearest_reads_the_pixel_that_holds_the_point():
+    x, y, band = np.array([4.99, -3, 99]), np.array(2.01), ops.Intensity(0.0, 510.0)
+    for image in (IMAGE, IMAGE.astype(np.uint16)):
+        assert (ops.sample(image, x, y, band, nearest=True) == IMAGE[2, [4, 0, -1]] / 2).all()
+
+
 def test_fill_replaces_what_is_outside():
     found = ops.sample(IMAGE, np.array([-1, 0.5]), np.array([0.5, 0.5]), fill=np.array([1, 2, 3]))
     assert found.tolist() == [[1, 2, 3], IMAGE[0, 0].tolist()]
