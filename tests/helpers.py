@@ -2,8 +2,10 @@
 
 import subprocess
 import sys
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -15,6 +17,23 @@ def write_frames(folder, frames, pattern="{:04d}.png", first=1):
     for number, frame in enumerate(frames, first):
         Image.fromarray(frame).save(folder / pattern.format(number))
     return folder
+
+
+def write_video(path, frames, codec="ffv1", stored="gray", times=None, prepare=None, **options):
+    """Frames at 25 a second, or at `times` in milliseconds. `options` are the container's."""
+    given = "rgb24" if frames[0].ndim == 3 else stored if stored.startswith("gray") else "gray"
+    with av.open(str(path), "w", options=options) as container:
+        height, width = frames[0].shape[:2]
+        stream = container.add_stream(codec, 25, width=width, height=height, pix_fmt=stored)
+        stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
+        if prepare:
+            prepare(stream)
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format=given)
+            frame.pts = times[number] if times else number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
 
 
 def write_otb(folder, frames, boxes):

@@ -26,7 +26,7 @@ def annotate(
 ) -> UInt8[np.ndarray, "height width 3"]:
     """Draw the marks on a copy of a frame. Frames deeper than 8 bits are stretched to be seen."""
     if pixels.dtype != np.uint8:
-        low, high = np.nanpercentile(pixels[::4, ::4], [0.1, 99.9])
+        low, high = np.nanpercentile(pixels[::4, ::4], [0.5, 99.5])
         shares = np.nan_to_num((pixels - low) / ((high - low) or 1))
         pixels = (255 * shares.clip(0, 1)).astype(np.uint8)
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).convert("RGB")

@@ -1,6 +1,7 @@
 """Video files, in and out."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -12,19 +13,27 @@ from jaxtyping import UInt8
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.atomic import replacing
+from tcoot_jax.io.images import turned
+from tcoot_jax.io.pixels import check_size
 from tcoot_jax.io.sources import Picture, Source
 
 DEFAULT_RATE = 30
+CLOCK = Fraction(1, 90000)
 TRUNCATION_SECONDS = 0.5
 """How far a header may overstate a whole file's length."""
 
 
 def open_video(path: Path) -> Source:
-    """Frames come upright, as a player shows them. Grey video keeps one channel and its depth."""
+    """Frames come upright, as a player shows them, and keep their depth. Grey keeps one channel."""
     with _reading(path) as container:
         stream = container.streams.video[0]
         length, rate = stream.frames or None, stream.average_rate
-    return Source(str(path), length, lambda: _decode(path), float(rate) if rate else None)
+        try:
+            check_size(stream.width, stream.height)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    decode = functools.partial(_decode, path)
+    return Source(str(path), length, decode, float(rate) if rate else None, decode)
 
 
 @contextlib.contextmanager
@@ -39,33 +48,69 @@ def _reading(path: Path) -> Iterator[av.container.InputContainer]:
         yield container
 
 
-def _decode(path: Path) -> Iterator[Picture]:
+def _decode(path: Path, start: int = 0) -> Iterator[Picture]:
+    """Frames before `start` are decoded too: seeking cannot count them when the rate varies."""
     number, reached = 0, 0.0
     with _reading(path) as container:
         video = container.streams.video[0]
+        short = _promised_bytes(path, container) > path.stat().st_size
         try:
             for packet in container.demux():
+                if short and packet.is_corrupt:  # a decoder would make up the frame's missing part
+                    continue
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     reached = max(
                         reached, float((stamp + (packet.duration or 0)) * packet.time_base)
                     )
                 for frame in video.decode(packet) if packet.stream is video else ():
-                    yield _picture(frame)
+                    if number >= start:
+                        yield _picture(frame)
                     number += 1
         except av.FFmpegError as error:
             raise InputError(f"{path}: frame {number} is unreadable ({error.strerror})") from error
-        if reached < (promised := _promised_seconds(container)) - TRUNCATION_SECONDS:
-            raise InputError(
-                f"{path}: cut short before frame {number}, at {reached:.1f} s of {promised:.1f} s"
-            )
+        # A file that lacks only its index has every frame.
+        slack = 0.5 / (video.average_rate or DEFAULT_RATE) if short else TRUNCATION_SECONDS
+        if reached < _promised_seconds(container) - slack or (short and _is_mp4(container)):
+            raise InputError(f"{path}: cut short before frame {number}, at {reached:.1f} s")
 
 
 def _picture(frame: av.VideoFrame) -> Picture:
-    components = frame.format.components
-    grey = len(components) == 1 and not frame.format.has_palette
-    layout = "rgb24" if not grey else "gray16le" if components[0].bits > 8 else "gray"
-    pixels = np.rot90(frame.to_ndarray(format=layout), round(frame.rotation / 90))
+    pixels = frame.to_ndarray(format=_lossless_format(frame.format))
+    if (side_data := frame.side_data.get("DISPLAYMATRIX")) is not None:
+        (a, b, _), (c, d, _), _ = np.frombuffer(bytes(side_data), np.int32).reshape(3, 3).tolist()
+        mirror = -1 if a * d < b * c else 1
+        pixels = turned(pixels, round(math.atan2(-b, mirror * a) / (math.pi / 2)), mirror)
     return Picture(math.nan if frame.time is None else frame.time, pixels)
+
+
+def _lossless_format(stored: av.VideoFormat) -> str:
+    if stored.name.startswith("gray"):
+        return stored.name  # any conversion would rescale 10, 12 or 14 bits
+    deep = stored.components[0].bits > 8
+    if stored.name.startswith("ya"):
+        return "gray16le" if deep else "gray"
+    return "rgb48le" if deep else "rgb24"
+
+
+def _is_mp4(container: av.container.InputContainer) -> bool:
+    return "mp4" in container.format.name
+
+
+def _promised_bytes(path: Path, container: av.container.InputContainer) -> int:
+    """The size that a file states for itself, or 0. FFmpeg just stops where the bytes do."""
+    if _is_mp4(container):
+        return sum(
+            entry.pos + entry.size for entry in container.streams.video[0].index_entries[-1:]
+        )
+    with path.open("rb") as file:
+        head = file.read(128)
+    if container.format.name == "avi":
+        return int.from_bytes(head[4:8], "little") % (2**32 - 1)  # all ones: not known
+    # Matroska's one segment, with a 7-byte size. All ones stands for a size that is not known.
+    size = head.partition(b"\x18\x53\x80\x67\x01")[2][:7]
+    return (
+        int.from_bytes(size) if "matroska" in container.format.name and size != b"\xff" * 7 else 0
+    )
 
 
 def _promised_seconds(container: av.container.InputContainer) -> float:
@@ -77,10 +122,8 @@ def _promised_seconds(container: av.container.InputContainer) -> float:
 
 
 @contextlib.contextmanager
-def video_writer(
-    path: Path, rate: float | None = None
-) -> Iterator[Callable[[UInt8[np.ndarray, "height width 3"]], None]]:
-    """Yield a function that appends an RGB picture to an H.264 video."""
+def video_writer(path: Path, rate: float | None = None) -> Iterator[Callable[..., None]]:
+    """Yield a function that adds an RGB picture to an H.264 video, at its time or at `rate`."""
     with replacing(path) as partial:
         try:
             container = av.open(str(partial.resolve()), "w")
@@ -89,13 +132,23 @@ def video_writer(
         except ValueError as error:
             raise InputError(f"{path}: cannot hold H.264 video; use .mp4, .mkv or .mov") from error
 
-        def write(picture: np.ndarray) -> None:
+        unit = 1 / fps if container.format.name == "avi" else CLOCK  # AVI has a constant rate
+        stream.codec_context.time_base = unit
+        count, origin, last = 0, math.nan, -1
+
+        def write(picture: UInt8[np.ndarray, "height width 3"], time: float = math.nan) -> None:
+            nonlocal count, origin, last
+            origin = origin if count else time
+            seconds = time - origin if math.isfinite(time - origin) else count / fps
+            count, last = count + 1, max(round(seconds / unit), last + 1)
             # H.264's usual colour layout needs even sides.
             padding = ((0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0))
             picture = np.pad(picture, padding, mode="edge")
             if not stream.codec_context.is_open:
                 stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame.pts, frame.time_base = last, unit
+            container.mux(stream.encode(frame))
 
         with container:
             try:

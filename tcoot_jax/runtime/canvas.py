@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Shaped
 
-from tcoot_jax.errors import InputError
+from tcoot_jax.io.pixels import LARGEST_SIDE, check_size
 
 SIZES = (
     (512, 640),
@@ -16,6 +16,7 @@ SIZES = (
     (4096, 4096),
     (4608, 8192),
     (8192, 8192),
+    (LARGEST_SIDE, LARGEST_SIDE),
 )
 """(rows, columns), smallest first. Each that a run meets costs one compilation."""
 
@@ -32,12 +33,9 @@ class Format(NamedTuple):
     def of(cls, pixels: Shaped[np.ndarray, "rows columns channels"]) -> "Format":
         height, width, channels = pixels.shape
         dtype = pixels.dtype if pixels.dtype.kind == "u" else np.dtype(np.float32)
-        for rows, columns in SIZES:
-            if height <= rows and width <= columns:
-                return cls(rows, columns, channels, dtype)
-        raise InputError(
-            f"frames of {width}x{height} exceed the limit of {SIZES[-1][0]} pixels a side"
-        )
+        check_size(width, height)
+        rows, columns = next(size for size in SIZES if height <= size[0] and width <= size[1])
+        return cls(rows, columns, channels, dtype)
 
     @property
     def nbytes(self) -> int:

@@ -65,7 +65,7 @@ def test_imports_are_lazy():
 import sys, tcoot_jax as tj, tcoot_jax.cli.main
 assert "jax" not in sys.modules
 tj.make, tj.track
-assert not {"av", "matplotlib", "imageio", "tensorflow_datasets"} & set(sys.modules)
+assert not {"av", "matplotlib", "imagecodecs", "tensorflow_datasets"} & set(sys.modules)
 assert all(getattr(tj, name) for name in tj.__all__)
 """
     result = python("-c", script)

@@ -201,7 +201,7 @@ def test_an_iterators_own_error_reaches_the_caller_and_no_thread_is_left():
         (counting(2), (1, 1, np.nan, 4), "not finite"),
         (counting(2), (1, 2, 3), "four numbers"),
         (np.zeros((8, 8, 3), np.uint8), BOX, "one frame"),
-        (counting(2, (2, 9000)), BOX, "limit"),
+        (counting(2, (2, 17000)), BOX, "limit"),
     ],
 )
 def test_bad_input_is_named(source, box, message):
