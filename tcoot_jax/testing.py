@@ -14,7 +14,8 @@ from tcoot_jax.demo.scene import Scene
 from tcoot_jax.evaluation.metrics import overlap
 from tcoot_jax.ops.frames import Frame, FrameLike
 from tcoot_jax.runtime.registry import resolve
-from tcoot_jax.trackers.protocol import Estimate, Tracker
+from tcoot_jax.runtime.screen import regions
+from tcoot_jax.trackers.protocol import Estimate, Tracker, reach_of
 
 AWKWARD_BOXES = (
     (-12.0, -9.0, 30.0, 40.0),
@@ -131,6 +132,23 @@ def padding_changes_nothing(trial: Trial) -> None:
         )
 
 
+def reads_only_its_reach(trial: Trial) -> None:
+    """If the tracker says what it reads, `Live` copies no more, and this must not show."""
+    size = trial.frames.shape[:0:-1]
+    boxes = (trial.boxes[0], (200.0, 150.0, 12.0, 9.0), (-30.0, -28.0, 34.0, 30.0))
+    for video, box in itertools.product((trial.frames, 9 * trial.frames.astype(np.uint16)), boxes):
+        state = trial.init(video[0], box)
+        for frame in video[1::2]:
+            if (reach := reach_of(trial.tracker, state)) is None:
+                return
+            [(left, top, right, bottom)] = regions(np.asarray(reach)[None], size)
+            part = ~frame
+            part[top:bottom, left:right] = frame[top:bottom, left:right]
+            wanted = trial.step(state, frame)
+            _require_close(trial.step(state, part), wanted, "a step within its reach", share=0)
+            state = wanted[0]
+
+
 CHECKS: tuple[Callable[[Trial], None], ...] = (
     keeps_its_types,
     traces_once_for_any_box,
@@ -140,6 +158,7 @@ CHECKS: tuple[Callable[[Trial], None], ...] = (
     vmap_agrees_with_single_runs,
     scan_agrees_with_a_loop,
     padding_changes_nothing,
+    reads_only_its_reach,
 )
 
 
@@ -173,7 +192,7 @@ def _require_follows(trial: Trial, video: np.ndarray) -> None:
     _require(found > 0.6 and not last.lost, f"overlap {found:.2f} on {video.dtype} {video.shape}")
 
 
-def _require_close(found: PyTree, wanted: PyTree, what: str) -> None:
+def _require_close(found: PyTree, wanted: PyTree, what: str, share: float = 1e-2) -> None:
     """Boxes to a twentieth of a pixel, and the rest to 1 %: rounding can flip a histogram's bin."""
     for (path, one), other in zip(
         jax.tree.leaves_with_path(found), jax.tree.leaves(wanted), strict=True
@@ -185,6 +204,6 @@ def _require_close(found: PyTree, wanted: PyTree, what: str) -> None:
         allowed = (
             0.05
             if name.endswith(".box")
-            else 1e-2 * np.linalg.norm(np.asarray(other, float)) + 1e-5
+            else share * np.linalg.norm(np.asarray(other, float)) + 1e-5
         )
         _require(error <= allowed, f"{what} differs by {error:.3g} in {name}")

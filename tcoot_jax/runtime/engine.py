@@ -7,7 +7,6 @@ targets. While the device steps one tick, the streams decode the next and the ca
 import contextlib
 import os
 import threading
-import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float, Shaped
+from jaxtyping import Shaped
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.sources import Source
@@ -24,8 +23,9 @@ from tcoot_jax.ops.frames import Frame
 from tcoot_jax.runtime.cache import enable_compilation_cache
 from tcoot_jax.runtime.canvas import Format
 from tcoot_jax.runtime.interleave import interleave
-from tcoot_jax.runtime.slots import Slots, Variants
+from tcoot_jax.runtime.slots import SavedState, Slots, Variants
 from tcoot_jax.runtime.streams import Ending, Tick, ticks
+from tcoot_jax.runtime.targets import check_count, check_seed, checked_box, key_seeds, power_of_two
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
 CPU_LANES = 8
@@ -49,6 +49,7 @@ class Target(NamedTuple):
         repeat: Added to the run's seed, so that one run can hold several draws of a random tracker.
         supervisor: Sees each frame's number and estimate, on one of the engine's threads. A restart
             must be two frames ahead or more, because the next frame is already on the device.
+        saved: A state from `Result.states` to go on from, in place of starting from the box.
     """
 
     box: BoxLike
@@ -56,11 +57,15 @@ class Target(NamedTuple):
     variant: int = 0
     repeat: int = 0
     supervisor: Callable[[int, Estimate], Restart | None] | None = None
+    saved: SavedState | None = None
 
 
 class Job(NamedTuple):
+    """A source and its targets. `wants_states` is asked on each frame whether to save them."""
+
     source: Source
     targets: Sequence[Target]
+    wants_states: Callable[[], bool] | None = None
 
 
 class Result(NamedTuple):
@@ -68,6 +73,7 @@ class Result(NamedTuple):
 
     `estimates` maps the position of each running target to its estimate, in NumPy. On a
     target's first frame that is the given box, with a confidence of 1 and zeros as diagnostics.
+    `states` holds each target's state after this frame, if the job asked for them.
     """
 
     job: int
@@ -75,6 +81,7 @@ class Result(NamedTuple):
     time: float
     pixels: Shaped[np.ndarray, "height width channels"]
     estimates: dict[int, Estimate]
+    states: list[SavedState] | None = None
 
 
 Events = Iterator[Result | Ending]
@@ -99,8 +106,7 @@ def run(
         lanes = min(threads, CPU_LANES) if on_cpu else ACCELERATOR_LANES
     if lanes < 1:
         raise InputError(f"lanes must be at least 1, not {lanes}")
-    if not 0 <= seed < 2**32:
-        raise InputError(f"the seed must be from 0 to 2**32 - 1, not {seed}")
+    check_seed(seed)
     enable_compilation_cache()
     variants = Variants.of(trackers)
 
@@ -116,8 +122,8 @@ def run(
     for form, members in batches.items():
         # The longest go first, so that the lanes run dry at about the same time.
         members.sort(key=lambda index: -(jobs[index].source.length or np.inf))
-        streams = min(lanes, _power_of_two(len(members)), max(CANVAS_BYTES // form.nbytes, 1))
-        width = _power_of_two(max(len(jobs[index].targets) for index in members))
+        streams = min(lanes, power_of_two(len(members)), max(CANVAS_BYTES // form.nbytes, 1))
+        width = power_of_two(max(len(jobs[index].targets) for index in members))
         waiting = deque((index, jobs[index].source) for index in members)
         # A CPU gains nothing from batching, but its cores can each take a stream.
         count, streams = (streams, 1) if on_cpu else (1, streams)
@@ -133,7 +139,7 @@ class _Batch:
     """Joins streams to slots: stream s owns the `width` slots from s × width on."""
 
     def __init__(self, jobs: Sequence[Job], slots: Slots, width: int, seed: int) -> None:
-        self._slots, self._width, self._seed = slots, width, seed
+        self._jobs, self._slots, self._width, self._seed = jobs, slots, width, seed
         self._targets = [list(job.targets) for job in jobs]  # a restart replaces its target here
 
     def run(self, feed: Generator[Tick]) -> Generator[list[Result | Ending]]:
@@ -141,7 +147,7 @@ class _Batch:
         with contextlib.closing(feed):
             pending: Events = iter(())
             for tick in feed:
-                latest = self._report(tick, self._advance(tick))
+                latest = self._report(tick, self._advance(tick), self._save(tick))
                 yield list(pending)
                 pending = latest
             yield list(pending)
@@ -170,11 +176,21 @@ class _Batch:
         )
         for slot, target in due:
             box = np.asarray(target.box, np.float32)
-            seeds = (self._seed + target.repeat) % 2**32, zlib.crc32(box.tobytes(), target.start)
-            self._slots.start(slot, frames, box, seeds, target.variant)
+            seeds = key_seeds(self._seed + target.repeat, box, target.start)
+            self._slots.start(slot, frames, box, seeds, target.variant, target.saved)
         return self._slots.step(frames, active.ravel())
 
-    def _report(self, tick: Tick, estimates: Estimate | None) -> Events:
+    def _save(self, tick: Tick) -> dict[int, list[SavedState]]:
+        """The states that jobs ask for, which the next tick will overwrite."""
+        return {
+            job: self._slots.save(stream * self._width + np.arange(len(self._targets[job])))
+            for stream, job, *_ in tick.arrivals
+            if (wanted := self._jobs[job].wants_states) and wanted()
+        }
+
+    def _report(
+        self, tick: Tick, estimates: Estimate | None, states: dict[int, list[SavedState]]
+    ) -> Events:
         yield from tick.endings
         leaves, structure = jax.tree.flatten(estimates)
         leaves = [np.asarray(leaf) for leaf in leaves]
@@ -192,38 +208,17 @@ class _Batch:
                 if target.supervisor and (restart := target.supervisor(number, estimate)):
                     if restart.start < number + 2:
                         raise ValueError("a restart must be at least two frames ahead")
-                    self._targets[job][position] = target._replace(**restart._asdict())
-            yield Result(job, number, time, pixels, found)
+                    self._targets[job][position] = target._replace(**restart._asdict(), saved=None)
+            yield Result(job, number, time, pixels, found, states.get(job))
 
 
 def _inspect(job: Job) -> Format | InputError:
     """Check a job against its first frame, and choose its canvas."""
     try:
+        check_count(len(job.targets))
         pixels = job.source.first().pixels
         for target in job.targets:
-            _check_box(target.box, pixels.shape[1::-1], job.source.name)
+            checked_box(target.box, pixels.shape[1::-1], job.source.name)
         return Format.of(pixels)
     except InputError as error:
         return error
-
-
-def _check_box(box: BoxLike, image_size: tuple[int, ...], name: str) -> None:
-    try:
-        values: Float[np.ndarray, "4"] = np.asarray(box, float).reshape(4)
-    except (TypeError, ValueError):
-        raise InputError(f"{name}: a box is four numbers (x, y, w, h), not {box!r}") from None
-    described = f"{name}: the box {','.join(f'{value:g}' for value in values)}"
-    corner, size = values[:2], values[2:]
-    if not (np.abs(values) < 1e6).all():
-        raise InputError(f"{described} is not finite, or exceeds a million pixels")
-    if (size <= 0).any():
-        raise InputError(f"{described} is empty: its width and height must be positive")
-    if (corner >= image_size).any() or (corner + size <= 0).any():
-        raise InputError(
-            f"{described} lies wholly outside the {image_size[0]}x{image_size[1]} frame"
-        )
-
-
-def _power_of_two(count: int) -> int:
-    """Round a count up, so that similar runs share a compilation."""
-    return 1 << (count - 1).bit_length()

@@ -1,8 +1,8 @@
 """The device half of the engine: a fixed number of slots, each following one target."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +13,12 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from tcoot_jax.errors import InputError
 from tcoot_jax.ops.frames import Frame
 from tcoot_jax.ops.lanes import run_where
-from tcoot_jax.trackers.protocol import Estimate, Tracker
+from tcoot_jax.trackers.protocol import Estimate, Tracker, reach_of
 
 ACCELERATOR_GROUP = 32
+
+SavedState: TypeAlias = list[np.ndarray]
+"""The leaves of one target's state."""
 
 
 @struct.dataclass
@@ -55,9 +58,12 @@ class Slots:
 
     def __init__(self, variants: Variants, count: int) -> None:
         self._variants = variants
-        self._count = count
         self._states: PyTree = None
         self._variant_of = np.zeros(count, np.int32)
+
+    @property
+    def count(self) -> int:
+        return len(self._variant_of)
 
     def start(
         self,
@@ -65,21 +71,60 @@ class Slots:
         frames: Frame,
         box: Float[np.ndarray, "4"],
         seeds: tuple[int, int],
-        variant: int,
+        variant: int = 0,
+        saved: SavedState | None = None,
     ) -> None:
-        """Start or restart one slot, with a random key derived from the two `seeds`."""
+        """Start or restart one slot, with a key derived from the two `seeds`, or as `saved`."""
         frame = Frame(frames.pixels, frames.size[slot], frames.origin[slot])
-        state = _init(self._variants, variant, frame, box, np.array(seeds, np.uint32))
+        arguments = self._variants, variant, frame, box, np.array(seeds, np.uint32)
+        state = (
+            _init(*arguments) if saved is None else _restored(_init.eval_shape(*arguments), saved)
+        )
         if self._states is None:
-            self._states = _repeat(state, self._count)
+            self._states = _repeat(state, self.count)
         self._states = _store(self._states, slot, state)
         self._variant_of[slot] = variant
+
+    def grow(self, count: int) -> None:
+        """Add idle slots, up to `count` in all."""
+        self._variant_of = np.pad(self._variant_of, (0, count - self.count))
+        if self._states is not None:
+            self._states = _extend(self._states, count)
+
+    def wait(self) -> None:
+        """Return once the device has finished with the frames that it was given."""
+        jax.block_until_ready(self._states)
+
+    def save(self, slots: Iterable[int]) -> list[SavedState]:
+        leaves = [
+            np.array(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+            for leaf in jax.tree.leaves(self._states)
+        ]
+        return [[leaf[slot, ...] for leaf in leaves] for slot in slots]
+
+    def reach(self) -> Float[Array, "slots 4"] | None:
+        """What each slot's next step can read, without waiting; None if the tracker cannot say."""
+        return _reach(self._variants, self._variant_of.copy(), self._states)
 
     def step(self, frames: Frame, active: Bool[np.ndarray, "slots"]) -> Estimate:
         """Advance the active slots, without waiting for them. The others' estimates are zeros."""
         variant_of = self._variant_of.copy()  # the device may read it after `start` has changed it
         self._states, estimates = _step(self._variants, variant_of, self._states, frames, active)
         return jax.copy_to_host_async(estimates)
+
+
+def _is_key(leaf: Any) -> bool:
+    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _restored(like: PyTree, saved: SavedState) -> PyTree:
+    wanted, structure = jax.tree.flatten(like)
+    if len(saved) == len(wanted):
+        pairs = zip(jax.device_put(saved), wanted, strict=True)
+        leaves = [jax.random.wrap_key_data(leaf) if _is_key(to) else leaf for leaf, to in pairs]
+        if [(x.shape, x.dtype) for x in leaves] == [(x.shape, x.dtype) for x in wanted]:
+            return jax.tree.unflatten(structure, leaves)
+    raise InputError("the saved state does not fit this version of the tracker")
 
 
 @jax.jit
@@ -91,6 +136,16 @@ def _init(variants: Variants, variant: Array, frame: Frame, box: Array, seeds: A
 @partial(jax.jit, static_argnames="count")
 def _repeat(state: PyTree, count: int) -> PyTree:
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape)), state)
+
+
+@partial(jax.jit, static_argnames="count")
+def _extend(states: PyTree, count: int) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf[np.arange(count) % len(leaf)], states)
+
+
+@jax.jit
+def _reach(variants: Variants, variant_of: Array, states: PyTree) -> Array | None:
+    return jax.vmap(lambda index, state: reach_of(variants.pick(index), state))(variant_of, states)
 
 
 @partial(jax.jit, donate_argnames="states")

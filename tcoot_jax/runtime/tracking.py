@@ -39,6 +39,8 @@ def track(
     box: BoxLike,
     tracker: str | Tracker = "tcoot",
     *,
+    start: int = 0,
+    end: int | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> Track:
@@ -46,12 +48,15 @@ def track(
 
     Args:
         source: A video file, a folder of images, or an array or iterable of frames.
-        box: The target in the first frame, as (x, y, w, h).
+        box: The target in frame `start`, as (x, y, w, h).
         tracker: A name, or a tracker from `make` or of your own.
+        start: The first frame to read, counting from 0.
+        end: The frame to stop before.
         seed: For trackers that draw random numbers.
         progress: Whether to show a progress bar.
     """
-    return track_many([(source, box)], tracker, seed=seed, progress=progress)[0]
+    part = open_source(source).between(start, end)
+    return track_many([(part, box)], tracker, seed=seed, progress=progress)[0]
 
 
 def track_many(
@@ -73,9 +78,10 @@ def track_many(
     if len(set(iterators)) < len(iterators):
         raise InputError("an iterator can be read only once, but is the source of two sequences")
     jobs = [Job(open_source(source), [Target(box)]) for source, box in sequences]
-    tracks = {}
+    tracks: dict[int, Track] = {}
     for index, outcome in collect(jobs, [tracker], seed, lanes, progress):
         if isinstance(outcome, InputError):
+            outcome.finished = tracks
             raise outcome
         tracks[index] = outcome[0]
     return [tracks[index] for index in range(len(jobs))]
@@ -95,6 +101,8 @@ def collect(
             for position, estimate in event.estimates.items():
                 recorders[event.job][position].add(estimate, event.time)
         else:
+            if event.error and recorders[event.job] and recorders[event.job][0].started:
+                event.error.track = recorders[event.job][0].finish()
             yield event.job, event.error or [each.finish() for each in recorders[event.job]]
             recorders[event.job].clear()
 
@@ -117,6 +125,10 @@ class _Recorder:
     def __init__(self) -> None:
         self._first: Any = None
         self._columns: list[bytearray] = []
+
+    @property
+    def started(self) -> bool:
+        return self._first is not None
 
     def add(self, estimate: Estimate, time: float) -> None:
         row = (*estimate, np.float64(time))

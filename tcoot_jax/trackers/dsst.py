@@ -84,6 +84,10 @@ class DSST:
     def step(self, state: DSSTState, frame: FrameLike) -> tuple[DSSTState, Estimate]:
         return follow(self, state, frame)
 
+    def reach(self, state: DSSTState) -> Box:
+        size, window = state.box[2:], self.window * state.box[2:] * (1 + 2 / self.grid)
+        return boxes.around(boxes.centre(state.box), self.scale.extent(size, window) + window)
+
     def _patch(self, frame: FrameLike, box: Box, intensity: Intensity) -> Patch:
         return template.read(frame, box, self.window * box[2:], self.grid, intensity)
 

@@ -9,9 +9,9 @@ from flax import struct
 from jaxtyping import PRNGKeyArray
 
 from tcoot_jax.errors import InputError
-from tcoot_jax.ops.boxes import BoxLike
+from tcoot_jax.ops.boxes import Box, BoxLike
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
-from tcoot_jax.trackers.protocol import Estimate, Tracker
+from tcoot_jax.trackers.protocol import Estimate, Tracker, reach_of
 
 
 @struct.dataclass
@@ -37,6 +37,9 @@ class FixedRange:
 
     def step(self, state: Any, frame: FrameLike) -> tuple[Any, Estimate]:
         return self.tracker.step(state, self._limited(frame))
+
+    def reach(self, state: Any) -> Box | None:
+        return reach_of(self.tracker, state)
 
     def _limited(self, frame: FrameLike) -> Frame:
         return as_frame(frame)._replace(limits=jnp.array([self.low, self.high], jnp.float32))

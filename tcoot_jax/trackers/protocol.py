@@ -5,11 +5,12 @@ import math
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import FrameLike
-from tcoot_jax.ops.intensity import adapt_range
+from tcoot_jax.ops.intensity import adapt_range, surroundings
 from tcoot_jax.ops.lanes import select
 from tcoot_jax.ops.peaks import Response
 
@@ -39,6 +40,9 @@ class Tracker(Protocol):
 
     Its leaves are weights and numeric options. Its state is a pytree of arrays whose shapes and
     types depend on neither the box nor the frame's size, and never change.
+
+    It may also have `reach(state)`, the box of the image that the next step can read, so that only
+    that much of a large frame need be copied.
     """
 
     def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> Any:
@@ -80,6 +84,23 @@ def adapted(state: Any, frame: FrameLike) -> Any:
     if dataclasses.is_dataclass(state) and not isinstance(state, type):
         return dataclasses.replace(state, intensity=intensity)
     return state._replace(intensity=intensity)
+
+
+def reach_of(tracker: Any, state: Any) -> Box | None:
+    """What a tracker or a half can read in its next step, `adapted` included. None is anything."""
+    area = tracker.reach(state) if callable(getattr(tracker, "reach", None)) else None
+    probed = getattr(getattr(state, "intensity", None), "area", None)
+    return area if probed is None else enclosing(area, probed, surroundings(state.box))
+
+
+def enclosing(*areas: Box | None) -> Box | None:
+    """The least box that holds these reaches."""
+    known = [area for area in areas if area is not None]
+    if len(known) < len(areas):
+        return None
+    corners, sizes = jnp.split(jnp.stack(known), 2, axis=1)
+    near, far = corners.min(axis=0), (corners + sizes).max(axis=0)
+    return jnp.concatenate([near, far - near])
 
 
 def follow(half: Half, state: Any, frame: FrameLike) -> tuple[Any, Estimate]:

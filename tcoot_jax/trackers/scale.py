@@ -13,7 +13,7 @@ from flax import struct
 
 from tcoot_jax.ops import boxes, correlation, fourier
 from tcoot_jax.ops.arithmetic import matmul
-from tcoot_jax.ops.boxes import Box, Scalar
+from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.fourier import Spectrum
 from tcoot_jax.ops.frames import Frame
@@ -59,6 +59,11 @@ class ScaleFilter:
         box = boxes.rescaled(box, self.scale_step**steps, frame.size)
         # Training on the samples above, under a shifted label, would be cheaper but shrinks boxes.
         return correlation.blend(model, self.init(frame, box, intensity), self.scale_rate), box
+
+    def extent(self, size: Pair, window: Pair) -> Pair:
+        """The most that `step`, or a window that grows with the box, reads about the box."""
+        ladder = self.scale_step ** (STEPS / 2) * (SAMPLE_SIDE + 4) / SAMPLE_SIDE
+        return self.scale_step ** (STEPS // 2) * jnp.maximum(ladder * size, window)
 
     def _spectrum(self, frame: Frame, box: Box, intensity: Intensity) -> Spectrum:
         exponents = (np.arange(SAMPLES, dtype=np.float32) - SAMPLES // 2) * (STEPS / SAMPLES)

@@ -33,6 +33,7 @@ from tcoot_jax.trackers.network import (
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 
 UPSAMPLING = 16
+BLANK_LEVELS = 2
 
 PAPER = {"zoom_penalty": 0.9745}
 
@@ -112,7 +113,10 @@ class SiamFC:
         confidence = calibrated(
             peaks[best] / jnp.maximum(own_score, 1e-3), lost_at=-0.1, even_at=0.15
         )
-        return Sighting(box, confidence, scores[best])
+        # The network finds something even in a blank frame, above all at the edge of the fill.
+        seen = context_crop(frame, state.box, SEARCH_SIDE, state.intensity, None)
+        blank = jnp.ptp(seen, axis=(0, 1)).max() < BLANK_LEVELS
+        return Sighting(box, jnp.where(blank, 0, confidence), scores[best])
 
     def move(self, state: SiamFCState, box: Box) -> SiamFCState:
         return state._replace(box=box)
@@ -122,6 +126,10 @@ class SiamFC:
 
     def step(self, state: SiamFCState, frame: FrameLike) -> tuple[SiamFCState, Estimate]:
         return follow(self, state, frame)
+
+    def reach(self, state: SiamFCState) -> Box:
+        side = SEARCH_SIDE * self.zoom_step ** (self.scales // 2) * pixel_size(state.box)
+        return boxes.around(boxes.centre(state.box), jnp.full(2, side))
 
     def _embed(self, patch: Float[Array, "side side channels"]) -> Array:
         network = Network(self.weights.backbone, self.precision)
@@ -138,7 +146,7 @@ def context_crop(
     box: Box,
     side: int,
     intensity: Intensity,
-    fill: Float[Array, "channels"],
+    fill: Float[Array, "channels"] | None,
     zoom: float | Scalar = 1.0,
 ) -> Float[Array, "side side channels"]:
     """A square about the target, at the scale that the network expects."""

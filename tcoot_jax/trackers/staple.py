@@ -107,6 +107,10 @@ class Staple:
     def step(self, state: StapleState, frame: FrameLike) -> tuple[StapleState, Estimate]:
         return follow(self, state, frame)
 
+    def reach(self, state: StapleState) -> Box:
+        size, window = state.box[2:], _window(state.box) * (1 + 2 / self.grid)
+        return boxes.around(boxes.centre(state.box), self.scale.extent(size, window) + size.mean())
+
     def _patch(self, frame: FrameLike, box: Box, intensity: Intensity) -> Patch:
         return template.read(frame, box, _window(box), self.grid, intensity)
 

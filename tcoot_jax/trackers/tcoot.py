@@ -13,7 +13,7 @@ from jaxtyping import PRNGKeyArray
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 from tcoot_jax.ops.lanes import run_where, select
-from tcoot_jax.trackers.protocol import LOST_BELOW, Estimate, Half, adapted
+from tcoot_jax.trackers.protocol import LOST_BELOW, Estimate, Half, adapted, enclosing, reach_of
 from tcoot_jax.trackers.switch import Switch
 
 
@@ -60,6 +60,10 @@ class TCOOT:
         online = select(fire | lost, moved, self.online.learn(moved, frame))
         estimate = Estimate(online.box, confidence, lost, {**info, "offline_led": fire})
         return TCOOTState(online, offline, switch), estimate
+
+    def reach(self, state: TCOOTState) -> Box | None:
+        offline = self.offline.move(state.offline, state.online.box)
+        return enclosing(reach_of(self.online, state.online), reach_of(self.offline, offline))
 
 
 def _second_opinion(half: Half, state: Any, frame: Frame) -> tuple[Box, Scalar]:
