@@ -81,7 +81,7 @@ def sample(
         values = jnp.minimum(values * (255 / (intensity[1] - intensity[0])), 255)
         # This is max(values, 0). XLA will not repeat a square root, so it stores the result and
         # does not blend again in every consumer, which doubles Staple's time on a CPU.
-        values = jnp.sqrt(values * jnp.maximum(values, 0))
+        values = jnp.maximum(values, 0) if nearest else jnp.sqrt(values * jnp.maximum(values, 0))
     values = jnp.moveaxis(values, 0, -1)
     if fill is not None:
         inside = (x >= 0) & (x <= frame.size[0]) & (y >= 0) & (y <= frame.size[1])
