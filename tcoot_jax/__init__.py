@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tcoot_jax import ops, testing
     from tcoot_jax.errors import InputError
+    from tcoot_jax.evaluation.datasets import Dataset, load_dataset
+    from tcoot_jax.evaluation.report import Report
+    from tcoot_jax.evaluation.running import evaluate, sweep
+    from tcoot_jax.evaluation.scoring import score
     from tcoot_jax.ops.frames import Frame, stack_frames
     from tcoot_jax.runtime.live import Live
     from tcoot_jax.runtime.registry import make
@@ -18,19 +22,25 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Dataset",
     "Decision",
     "Estimate",
     "Frame",
     "Half",
     "InputError",
     "Live",
+    "Report",
     "Sighting",
     "Switch",
     "Track",
     "Tracker",
+    "evaluate",
+    "load_dataset",
     "make",
     "ops",
+    "score",
     "stack_frames",
+    "sweep",
     "testing",
     "track",
     "track_many",
@@ -38,6 +48,10 @@ __all__ = [
 
 _HOMES = {
     "errors": ("InputError",),
+    "evaluation.datasets": ("Dataset", "load_dataset"),
+    "evaluation.report": ("Report",),
+    "evaluation.running": ("evaluate", "sweep"),
+    "evaluation.scoring": ("score",),
     "ops.frames": ("Frame", "stack_frames"),
     "runtime.live": ("Live",),
     "runtime.registry": ("make",),

@@ -1,64 +1,165 @@
-"""`tcoot eval`."""
+"""`tcoot eval` and `tcoot score`."""
 
+import contextlib
 import re
 import sys
-from argparse import Namespace
-from collections.abc import Mapping
+import warnings
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tcoot_jax.cli.common import (
-    TRACKER_HELP,
-    Commands,
-    add_tracker_flags,
-    print_scores,
-    tracker_options,
-)
+from tcoot_jax.cli.common import TRACKER_HELP, Commands, add_tracker_flags, tracker_options
 from tcoot_jax.errors import InputError
+from tcoot_jax.evaluation.rules import RULES
+from tcoot_jax.options import parse_settings
+
+if TYPE_CHECKING:
+    from tcoot_jax.evaluation.datasets import Dataset
+    from tcoot_jax.evaluation.report import Report
 
 
 def add_commands(commands: Commands) -> None:
-    evaluate = commands.add_parser(
-        "eval", help="run and score trackers on a benchmark, in one pass"
-    )
-    evaluate.add_argument("dataset", type=Path, help="a folder of OTB- or VOT-style sequences")
+    evaluate = commands.add_parser("eval", help="run trackers on a benchmark, and report on them")
+    _add_shared(evaluate)
     evaluate.add_argument(
         "--tracker", action="extend", nargs="+", metavar="NAME", help=TRACKER_HELP
     )
-    evaluate.add_argument("--protocol", choices=["ope"], default="ope", help="one pass")
-    evaluate.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="for result files and summary.json"
-    )
     add_tracker_flags(evaluate)
+    evaluate.add_argument(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="OPTION=A,B,C",
+        help="run each value; several give every combination",
+    )
+    evaluate.add_argument(
+        "--repeats", type=int, default=1, metavar="N", help="keys for each random tracker"
+    )
     evaluate.set_defaults(run=_evaluate)
+
+    score = commands.add_parser("score", help="report on anyone's result files")
+    _add_shared(score)
+    score.add_argument(
+        "results",
+        type=Path,
+        nargs="+",
+        metavar="RESULTS_DIR",
+        help="one tracker's files, or a folder of such folders",
+    )
+    score.set_defaults(run=_score)
+
+
+def _add_shared(command: ArgumentParser) -> None:
+    command.add_argument(
+        "dataset", type=Path, metavar="DATASET", help="a benchmark, or a folder of sequences"
+    )
+    command.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="for report.html and the rest"
+    )
+    command.add_argument(
+        "--protocol",
+        choices=["ope", "tre", "sre", "reset", "longterm"],
+        default="ope",
+        help="by default, one pass",
+    )
+    command.add_argument("--rules", choices=RULES, help="by default, the benchmark's own")
+    command.add_argument(
+        "--sequences", action="extend", nargs="+", metavar="NAME", help="only these, or OTB-2013"
+    )
+    command.add_argument(
+        "--attributes", type=Path, metavar="PATH", help="a table of them, or a toolkit's att folder"
+    )
+    command.add_argument(
+        "--eao-interval",
+        type=int,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="by default, the typical lengths of these sequences",
+    )
 
 
 def _evaluate(arguments: Namespace) -> None:
-    from tcoot_jax.evaluation import one_pass
-    from tcoot_jax.evaluation.datasets import load_dataset
+    from tcoot_jax.evaluation.running import combinations, evaluate
     from tcoot_jax.runtime.registry import make_each
 
     names = list(dict.fromkeys(arguments.tracker or ["tcoot"]))
-    made = make_each(names, tracker_options(arguments, names))
-    trackers = {
-        _label(name, used): tracker for name, (tracker, used) in zip(names, made, strict=True)
-    }
-    dataset = load_dataset(arguments.dataset)
-    summary = one_pass.evaluate(
-        trackers, dataset, arguments.out, arguments.seed, sys.stderr.isatty()
+    fixed, grid = tracker_options(arguments, names), _grid(arguments.sweep)
+    if both := fixed.keys() & grid.keys():
+        raise InputError(f"{min(both)} is both set and swept")
+    made = [
+        (name, *each)
+        for swept in combinations(grid)
+        for name, each in zip(names, make_each(names, fixed | swept), strict=True)
+    ]
+    weights = {used["weights"] for _, _, used in made if "weights" in used}
+    stems_differ = len({Path(str(each)).stem for each in weights}) == len(weights)
+    trackers = {_label(name, used, stems_differ): tracker for name, tracker, used in made}
+    with _failing_at_the_end():
+        report = evaluate(
+            trackers,
+            _dataset(arguments),
+            repeats=arguments.repeats,
+            seed=arguments.seed,
+            progress=sys.stderr.isatty(),
+            **_shared(arguments),
+        )
+        if reused := sum(report.results[label].reused for label in trackers):
+            total = len(trackers) * len(report.dataset)
+            print(f"Reused {reused} of {total} results from {arguments.out}.")
+        _show(report, arguments.out)
+
+
+def _score(arguments: Namespace) -> None:
+    from tcoot_jax.evaluation.scoring import score
+
+    with _failing_at_the_end():
+        _show(score(arguments.results, _dataset(arguments), **_shared(arguments)), arguments.out)
+
+
+def _dataset(arguments: Namespace) -> "Dataset":
+    from tcoot_jax.evaluation.datasets import load_dataset
+
+    dataset = load_dataset(
+        arguments.dataset, rules=arguments.rules, attributes=arguments.attributes, strict=False
     )
-    rows = {label: summary["trackers"][label] for label in trackers}
-    print_scores({label: row for label, row in rows.items() if row["sequences"]})
-    failed = {name: why for row in rows.values() for name, why in row["failed"].items()}
-    if failed:
-        reasons = "; ".join(dict.fromkeys(failed.values()))
-        raise InputError(f"{len(failed)} of {len(dataset)} sequences were left out: {reasons}")
+    return dataset.select(arguments.sequences) if arguments.sequences else dataset
 
 
-def _label(name: str, options: Mapping[str, Any]) -> str:
+def _shared(arguments: Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("protocol", "eao_interval", "out")}
+
+
+def _show(report: "Report", out: Path) -> None:
+    print(f"{report}\nThe report is {out / 'report.html'}")
+    if report.failure:
+        raise InputError(report.failure)
+
+
+def _grid(sweeps: list[str]) -> dict[str, list[Any]]:
+    grid: dict[str, list[Any]] = {}
+    for sweep in sweeps:
+        option, _, values = sweep.partition("=")
+        if not (option and all(values.split(","))):
+            raise InputError(f"--sweep takes OPTION=A,B,C, not {sweep!r}")
+        settings = (parse_settings([f"{option}={value.strip()}"]) for value in values.split(","))
+        grid.setdefault(option, []).extend(each[option] for each in settings)
+    return grid
+
+
+def _label(name: str, options: Mapping[str, Any], short_weights: bool) -> str:
     """A folder name that tells variants of one tracker apart."""
     settings = (
-        f"{option}={Path(value).stem if option == 'weights' else value}"
+        f"{option}={Path(str(value)).stem if option == 'weights' and short_weights else value}"
         for option, value in options.items()
     )
     return re.sub(r"[^\w.=,+-]", "_", ",".join([name, *settings]))
+
+
+@contextlib.contextmanager
+def _failing_at_the_end() -> Iterator[None]:
+    """What Python's callers get as a warning is the command's error, after its table."""
+    from tcoot_jax.evaluation.report import LeftOutWarning
+
+    with warnings.catch_warnings(action="ignore", category=LeftOutWarning):
+        yield

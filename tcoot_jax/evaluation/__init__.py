@@ -1,1 +1,1 @@
-"""Data sets, protocols and metrics."""
+"""Data sets, protocols, metrics and reports."""

@@ -1,95 +1,289 @@
-"""Benchmarks in the OTB and VOT layouts, read as they were downloaded."""
+"""Benchmarks and users' folders of sequences, read as they were downloaded."""
 
+import collections
 import dataclasses
+import itertools
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float
 from natsort import natsorted
 
 from tcoot_jax.errors import InputError
+from tcoot_jax.evaluation.attributes import measured, read_listing
+from tcoot_jax.evaluation.benchmarks import BENCHMARKS, Benchmark, canonical, recognise
+from tcoot_jax.evaluation.rules import Rules, rules_named
+from tcoot_jax.evaluation.sequences import (
+    Sequence,
+    folder_name,
+    label_files,
+    read_sequence,
+    read_sequences,
+)
 from tcoot_jax.io.images import list_images
-from tcoot_jax.io.labels import read_boxes
-from tcoot_jax.io.sources import Source, frame_folder, from_images
+from tcoot_jax.io.labels import read_text
+from tcoot_jax.io.sources import frame_folder
 
-OTB_LABELLED_FRAMES = {
-    "David": slice(299, 770),
-    "Diving": slice(215),
-    "Football1": slice(74),
-    "Freeman3": slice(460),
-    "Freeman4": slice(283),
-}
-"""OTB sequences that come with more images than labels."""
+LABEL_FOLDERS = ("anno", "annos", "tiranno", "groundtruth")
+FRAME_FOLDERS = ("sequences", "tirsequences", ".")
+"""Where toolkits keep a label file for each sequence, and where they keep its frames."""
 
-OTB_SKIPPED_FRAMES = {("Tiger1", 354): 5}
-"""By name and length: labelled frames that the OTB toolkit starts after."""
+SPLITS = ("test", "test-dev", "val", "train")
+LISTS = ("list.txt", "testing_set.txt")
+DEPTH = 3
+"""How far below the given folder a sequence may lie."""
 
 
 @dataclasses.dataclass(frozen=True)
-class Sequence:
-    """One target of a benchmark.
+class Dataset(collections.abc.Sequence[Sequence]):
+    """A list of sequences, and what is known about them as a whole.
 
     Attributes:
-        name: The folder's name, with `-1` or `-2` where it has two targets.
-        images: A file for each label.
-        boxes: The labels in our convention, with NaN where the target is absent.
-        first_pixel: What the benchmark's own files call the first row and column.
+        name: The benchmark's, or else the folder's.
+        failed: Why each sequence that could not be read was left out.
+        missing: Those that the benchmark lists, and that are not here or were not chosen.
     """
 
     name: str
-    images: tuple[Path, ...]
-    boxes: Float[np.ndarray, "frames 4"]
-    first_pixel: int
+    sequences: tuple[Sequence, ...]
+    rules: Rules
+    benchmark: Benchmark | None = None
+    failed: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.sequences)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A sequence by its position or name, or a slice as a data set."""
+        if isinstance(key, str):
+            return {sequence.name: sequence for sequence in self.sequences}[key]
+        if isinstance(key, slice):
+            return self.select(sequence.name for sequence in self.sequences[key])
+        return self.sequences[key]
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.title}>"
 
     @property
-    def source(self) -> Source:
-        return from_images(self.name, self.images)
+    def whole_size(self) -> int:
+        """The number of targets that the whole would have."""
+        listed = len(self) + len(self.failed) + len(self.missing)
+        sizes = self.benchmark.sizes if self.benchmark else ()
+        return listed if listed in sizes else max([listed, *sizes[:1]])
+
+    @property
+    def partial(self) -> bool:
+        return len(self) - len(self.strangers) < self.whole_size
+
+    @property
+    def strangers(self) -> list[str]:
+        """The sequences that are not the benchmark's own."""
+        return [each.name for each in self if self.benchmark and not self.benchmark.has(each.name)]
+
+    @property
+    def title(self) -> str:
+        others = len(self.strangers)
+        count = f"partial: {len(self) - others} of {self.whole_size}" if self.partial else len(self)
+        plural = "s" * (self.whole_size != 1)
+        return f"{self.name} ({count} sequence{plural}{f', and {others} not in it' * bool(others)})"
+
+    def with_frames(self) -> "Dataset":
+        """A toolkit has all the labels, however few of the sequences were downloaded beside it."""
+        absent = {each.name for each in self if each.layout == "labels" and not each.files}
+        if len(absent) == len(self) > 0:
+            raise InputError(f"{self.name}: there are labels, but no frames to track in")
+        return self._keeping(lambda name: name not in absent)
+
+    def select(self, names: str | Iterable[str]) -> "Dataset":
+        """Keep the named sequences, or those of a benchmark within this one, such as OTB-2013."""
+        names = [names] if isinstance(names, str) else list(names)
+        inner = {each.name.casefold(): each for each in BENCHMARKS}
+        if len(names) == 1 and (benchmark := inner.get(names[0].casefold())):
+            chosen = self._keeping(benchmark.has)
+            return dataclasses.replace(chosen, name=benchmark.name, benchmark=benchmark, missing=())
+        known, wanted = set(map(canonical, self._names)), set(map(canonical, names))
+        if unknown := [name for name in names if canonical(name) not in known]:
+            raise InputError(f"{self.name} has no sequence named {', '.join(unknown)}")
+        return self._keeping(lambda name: canonical(name) in wanted)
+
+    @property
+    def _names(self) -> list[str]:
+        return [*(sequence.name for sequence in self), *self.failed]
+
+    def _keeping(self, wanted: Callable[[str], bool]) -> "Dataset":
+        return dataclasses.replace(
+            self,
+            sequences=tuple(sequence for sequence in self if wanted(sequence.name)),
+            failed={name: why for name, why in self.failed.items() if wanted(name)},
+            missing=(*self.missing, *itertools.filterfalse(wanted, self._names)),
+        )
 
 
-def load_dataset(path: str | Path) -> list[Sequence]:
-    """Read a folder of sequences, or the folder of a single one."""
+def load_dataset(
+    path: str | os.PathLike[str],
+    *,
+    rules: str | None = None,
+    attributes: str | os.PathLike[str] | None = None,
+    strict: bool = True,
+) -> Dataset:
+    """Read a benchmark, a folder of your own sequences, or the folder of a single one.
+
+    Args:
+        path: The folder. Frames are listed but not read, and scoring needs none.
+        rules: A name in `RULES`. By default, those of the benchmark's own toolkit.
+        attributes: A table of each sequence's attributes, or a toolkit's `att` folder.
+        strict: Whether a bad sequence is an error. If not, it is listed in `Dataset.failed`.
+    """
     root = Path(path)
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
-    sequences = [each for folder in sequence_folders(root) for each in read_sequences(folder)]
-    if not sequences:
+    chosen = rules_named(rules) if rules else None
+    split = _split(root)
+    entries, missing = _listed(list(_entries(split)), root)
+    if not entries:
         raise InputError(f"{root}: no folder here has a groundtruth_rect.txt or a groundtruth.txt")
-    return sequences
+
+    sequences, failed = [], {}
+    for entry in entries:
+        try:
+            sequences += entry.read(not chosen or chosen.late_starts)
+        except InputError as error:
+            failed[entry.name] = str(error)
+    if failed and (strict or not sequences):
+        raise InputError("; ".join(failed.values()))
+    names = collections.Counter(canonical(sequence.name) for sequence in sequences)
+    if twice := [sequence.name for sequence in sequences if names[canonical(sequence.name)] > 1]:
+        raise InputError(f"{root}: holds two sequences named {twice[0]}; name a folder within it")
+
+    benchmark = recognise([(sequence.name, sequence.layout) for sequence in sequences])
+    name = benchmark.name if benchmark else folder_name(root)
+    if folder_name(split) in SPLITS and name != folder_name(split):
+        name = f"{name} {folder_name(split)}"
+    listing = Path(attributes) if attributes else _attribute_listing(root, entries[0].place)
+    sequences = _with_attributes(sequences, listing, benchmark)
+    chosen = chosen or rules_named(benchmark.rules if benchmark else "plain")
+    return Dataset(name, tuple(sequences), chosen, benchmark, failed, missing)
 
 
 def sequence_folders(root: Path) -> list[Path]:
     """The sequences' folders in `root`, or `root` itself if it is one."""
-    folders = [root] if _label_files(root) else natsorted(root.iterdir())
-    return [folder for folder in folders if _label_files(folder) or frame_folder(folder) != folder]
+    if label_files(root)[0]:
+        return [root]
+    return [
+        folder
+        for folder in _folders(root)
+        if label_files(folder)[0] or frame_folder(folder) != folder
+    ]
 
 
-def read_sequences(folder: Path) -> list[Sequence]:
-    """The targets of one folder."""
-    name, files = folder.resolve().name, _label_files(folder)
-    if not files:
-        raise InputError(f"{folder}: no groundtruth_rect.txt or groundtruth.txt")
-    first_pixel = int(files[0].name != "groundtruth.txt")
-    labels = [boxes for file in files if len(boxes := read_boxes(file, first_pixel))]
-    if not labels:
-        raise InputError(f"{files[0]}: no boxes")
-    sequences = []
-    for number, boxes in enumerate(labels, 1):
-        images = list_images(frame_folder(folder))
-        if len(images) != len(boxes) and name in OTB_LABELLED_FRAMES:
-            images = images[OTB_LABELLED_FRAMES[name]]
-        if name == "Board" and len(boxes) == len(images) + 1 and np.isnan(boxes[-1]).all():
-            boxes = boxes[:-1]
-        if len(images) != len(boxes):
-            raise InputError(f"{folder}: {len(images)} frames but {len(boxes)} labels")
-        present = np.flatnonzero(np.isfinite(boxes[:, 0]))
-        if not len(present):
-            raise InputError(f"{folder}: the target is absent from every frame")
-        start = max(present[0], OTB_SKIPPED_FRAMES.get((name, len(boxes)), 0))
-        label = name if len(labels) == 1 else f"{name}-{number}"
-        sequences.append(Sequence(label, tuple(images[start:]), boxes[start:], first_pixel))
-    return sequences
+class _Entry(NamedTuple):
+    """A sequence's folder or label file, and how to read it, given the rule on late starts."""
+
+    name: str
+    place: Path
+    read: Callable[[bool], list[Sequence]]
 
 
-def _label_files(folder: Path) -> list[Path]:
-    patterns = ("groundtruth_rect.txt", "groundtruth_rect.[0-9].txt", "groundtruth.txt")
-    return next((files for pattern in patterns if (files := sorted(folder.glob(pattern)))), [])
+def _split(root: Path) -> Path:
+    """Of a download with several splits, the one that is evaluated on."""
+    splits = [root / name for name in SPLITS if (root / name).is_dir()]
+    splits = [split for split in splits if not label_files(split)[0]]  # a sequence named `train`
+    labelled = [split for split in splits if not any(split.glob("GOT-10k_Test*"))]
+    return next(iter(labelled or splits), root) if not sequence_folders(root) else root
+
+
+def _entries(root: Path) -> Iterator[_Entry]:
+    folders = [root / name for name in LABEL_FOLDERS if _flat_labels(root / name)]
+    if not folders:
+        nested = list(_nested(root, DEPTH))
+        yield from (
+            _Entry(folder_name(each), each, partial(read_sequences, each)) for each in nested
+        )
+        folders = [] if nested else [root]
+    for file in _flat_labels(folders[0]) if folders else ():
+        yield _Entry(file.stem, file, partial(_read_flat, file))
+
+
+def _nested(folder: Path, depth: int) -> Iterator[Path]:
+    """Sequences lie side by side, or in a folder for each class or archive."""
+    if found := sequence_folders(folder):
+        yield from found
+        # Images without labels beside labelled ones are a sequence too, and so are reported.
+        others = [] if found == [folder] else _folders(folder)
+        yield from (each for each in others if each not in found and _holds_frames(each))
+    elif depth > 1:
+        for child in _folders(folder):
+            yield from _nested(child, depth - 1)
+
+
+def _holds_frames(folder: Path) -> bool:
+    return any(path.stem.isdigit() for path in list_images(folder))
+
+
+def _folders(root: Path) -> list[Path]:
+    paths = (path for path in root.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return natsorted(path for path in paths if path.is_dir())
+
+
+def _flat_labels(folder: Path) -> list[Path]:
+    files = [] if label_files(folder)[0] else folder.glob("[!.]*.txt")
+    return natsorted(file for file in files if file.name.lower() not in (*LISTS, "readme.txt"))
+
+
+def _read_flat(file: Path, late_starts: bool) -> list[Sequence]:
+    """A toolkit's label file, with its frames if they are anywhere beside its folder."""
+    base = file.resolve().parent.parent
+    # OTB's two targets share a folder, and LaSOT has a folder for each class.
+    stem = re.sub(r"[-._]\d+$", "", file.stem)
+    names = (file.stem, f"{stem}/{file.stem}", stem)
+    candidates = (base / frames / name for frames in FRAME_FOLDERS for name in names)
+    folder = next((each for each in candidates if each.is_dir()), None)
+    return [read_sequence(file.stem, file, "labels", folder, late_starts)]
+
+
+def _listed(entries: list[_Entry], root: Path) -> tuple[list[_Entry], tuple[str, ...]]:
+    """Keep to a benchmark's own list, as its toolkit does, and say which of them are absent."""
+    folders = [root, *(entry.place.parent for entry in entries[:1] if entry.place != root)]
+    for file in (folder / name for folder in folders for name in LISTS):
+        if file.is_file():
+            names = dict.fromkeys(filter(None, map(str.strip, read_text(file).splitlines())))
+            if kept := [entry for entry in entries if entry.name in names]:
+                here = {entry.name for entry in kept}
+                return kept, tuple(name for name in names if name not in here)
+    return entries, ()
+
+
+def _attribute_listing(root: Path, first: Path) -> Path | None:
+    folders = [root, *first.resolve().parents[: 2 if first.is_file() else 1]]
+    paths = [folder / "attributes.csv" for folder in folders]
+    return next((path for path in [*paths, first.parent / "att"] if path.exists()), None)
+
+
+def _with_attributes(
+    sequences: list[Sequence], path: Path | None, benchmark: Benchmark | None
+) -> list[Sequence]:
+    if path:
+        listing = read_listing(path, benchmark.attributes.split() if benchmark else ())
+        if not any(canonical(sequence.name) in listing for sequence in sequences):
+            raise InputError(f"{path}: gives the attributes of none of these sequences")
+    elif any(sequence.attributes for sequence in sequences):
+        return sequences
+    else:
+        listing = {canonical(each.name): measured(each) for each in sequences if not each.withheld}
+    return [
+        dataclasses.replace(
+            sequence,
+            attributes={
+                **sequence.attributes,
+                **dict.fromkeys(
+                    listing.get(canonical(sequence.name), ()), np.ones(len(sequence), bool)
+                ),
+            },
+        )
+        for sequence in sequences
+    ]

@@ -64,6 +64,8 @@ def test_an_unreadable_frame_keeps_the_boxes_so_far_and_the_older_result(folder)
         ("track walk --box 1,1,9,9 --tracker nano", "unknown tracker 'nano'"),
         ("track walk --box 1,1,9,9 --out walk/img/0001.png", "would overwrite"),
         ("eval broken --out results", "groundtruth"),
+        ("eval walk --out results --sweep memory", "OPTION=A,B,C"),
+        ("score walk broken --out results", "broken: no results"),
     ],
 )
 def test_bad_input_gives_one_line_and_no_files(folder, arguments, cause):
@@ -94,6 +96,25 @@ def test_eval_labels_variants(folder, capsys):
     assert list(summary) == ["staple", "dsst,window=2.5"]
     assert f"{summary['staple']['success']:.3f}" in capsys.readouterr().out
     assert (folder.parent / "results/dsst,window=2.5/walk.txt").exists()
+
+
+def test_eval_sweeps_resumes_and_fails_at_the_end_for_a_bad_sequence(folder, clip, capsys):
+    write_otb(folder.parent / "short", clip[0][:2], clip[1][:3])
+    words = "eval . --tracker examples.hot_spot:HotSpot --sweep reach=1.5,2 --out results"
+    for _ in range(2):
+        with pytest.raises(SystemExit, match=r"1 of 2 sequences .* short: 2 frames but 3 labels"):
+            main(words.split())
+    assert capsys.readouterr().out.count("Reused 2 of 2 results") == 1
+    ours = json.loads((folder.parent / "results/summary.json").read_text())["trackers"]
+    assert list(ours) == [f"examples.hot_spot_HotSpot,reach={reach}" for reach in (1.5, 2)]
+
+    (folder.parent / "theirs").mkdir()
+    (folder.parent / "theirs/walk.txt").write_bytes((folder / "groundtruth_rect.txt").read_bytes())
+    main(["score", ".", "results", "theirs", "--sequences", "walk", "--out", "both"])
+    both = json.loads((folder.parent / "both/summary.json").read_text())
+    assert both["ranking"][0] == "theirs" and both["partial"]
+    for label, row in ours.items():
+        assert both["trackers"][label]["sequences"] == row["sequences"]
 
 
 def test_compilations_are_kept_for_the_next_run(folder):

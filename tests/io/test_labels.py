@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from tcoot_jax import InputError
-from tcoot_jax.io.labels import read_boxes, write_boxes
+from tcoot_jax.io.labels import format_regions, read_regions, read_values
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(text, **options):
         (tmp_path / "labels.txt").write_bytes(text.encode())
-        return read_boxes(tmp_path / "labels.txt", **options)
+        return read_regions(tmp_path / "labels.txt", **options).boxes
 
     return read
 
@@ -32,7 +32,7 @@ def test_files_as_people_save_them(read, text):
 
 
 def test_absent_targets_become_nan(read):
-    assert np.isnan(read("NaN,NaN,NaN,NaN\n0,0,0,0\n-1,-1,-1,-1\n0,0,0,0,0,0,0,0")).all()
+    assert np.isnan(read("NaN,NaN,NaN,NaN\n0,0,0,0\n-1,-1,-1,-1\n0,0,0,0,0,0,0,0\n0")).all()
 
 
 def test_polygons_keep_their_centre_and_area(read):
@@ -44,8 +44,15 @@ def test_polygons_keep_their_centre_and_area(read):
 def test_one_based_files_round_trip(read, tmp_path):
     boxes = read("1,1,10,20", first_pixel=1)
     assert boxes.tolist() == [[0, 0, 10, 20]]
-    write_boxes(tmp_path / "out.txt", boxes, first_pixel=1)
-    assert (tmp_path / "out.txt").read_text() == "1.000,1.000,10.000,20.000\n"
+    text = "1\n1.000,1.500,10.000,20.000\n2\n0\n"
+    (tmp_path / "out.txt").write_text(text)
+    assert format_regions(read_regions(tmp_path / "out.txt", 1), 1) == text
+
+
+@pytest.mark.parametrize("text", ["0,1,1", "0\r\n1\r\n\r\n1", "\ufeffoccluded\n0\n1\n1\n", "0 1 1"])
+def test_flags_in_a_row_or_a_column(tmp_path, text):
+    (tmp_path / "flags").write_bytes(text.encode())
+    assert read_values(tmp_path / "flags").tolist() == [0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +63,10 @@ def test_one_based_files_round_trip(read, tmp_path):
         ("1,,3,4", "line 1"),
         ("1,5 2,5 3,5 4,5", "line 1"),
         ("x1,y1,x2,y2\n1,2,3,4", "must be x, y, w, h"),
+        ("cx,cy,w,h\n1,2,3,4", "line 2: the columns must be x, y, w, h"),
+        ("1,2,3,4\n17", "line 2: 1 numbers"),
+        ('{"exist": [1], "gt_rect": [[1, 2, 3]]}', "expected JSON"),
+        ('{"exist": [1, 1], "gt_rect": [[1, 2, 3, 4]]}', "expected JSON"),
         ("inf,2,3,4", "line 1: 'inf' is not a number"),
     ],
 )
@@ -64,16 +75,14 @@ def test_what_is_ambiguous_is_refused(read, text, message):
         read(text)
 
 
-def test_real_ground_truth_parses(shared, tmp_path):
+def test_every_real_file_parses(shared, tmp_path):
     with zipfile.ZipFile(shared / "labels.zip") as archive:
         archive.extractall(tmp_path)
-    patterns = (
-        "otb100/groundtruth/*",
-        "ptb-tir/tiranno/*.txt",
-        "lsotb-tir/anno/*.txt",
-        "misc/*/*/g*",
-    )
-    files = [path for pattern in patterns for path in tmp_path.glob(pattern)]
-    assert len(files) >= 300
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".csv"]
+    assert len(files) > 900
     for path in files:
-        assert len(read_boxes(path)) == len(list(filter(str.strip, path.read_text().splitlines())))
+        if path.parent.name == "att":
+            assert len(read_values(path)) in (10, 16)
+        else:
+            rows = list(filter(str.strip, path.read_text().splitlines()))
+            assert len(read_regions(path).boxes) == len(rows)
