@@ -1,5 +1,6 @@
 """Attributes of whole sequences: those that a benchmark lists, or else some that its boxes show."""
 
+import contextlib
 from collections.abc import Iterable
 from itertools import compress
 from pathlib import Path
@@ -70,19 +71,37 @@ def measured(sequence: Sequence) -> list[str]:
 
 
 def _read_table(path: Path) -> Listing:
+    """The first column that has no flags names the sequences. Other such columns are notes."""
+    rows = list(read_table(path))
+    first = next((at for at, (_, cells) in enumerate(rows) if set(map(_flag, cells)) - {None}), 0)
+    if not first:
+        raise InputError(f"{path}: expected a heading, and then rows of a name and 0s or 1s")
+    (place, heading), rows = rows[first - 1], rows[first:]
+    if len(set(heading)) < len(heading):
+        raise InputError(f"{place}: the row above the flags must name each column once")
+    if len(heading) == len(rows[0][1]) - 1:  # pandas leaves the names' own heading empty
+        heading = ["", *heading]
+    for place, cells in rows:
+        if len(cells) != len(heading):
+            raise InputError(f"{place}: {len(cells)} cells under {len(heading)} names")
+    columns = zip(*(cells for _, cells in rows), strict=True)
+    flagged = [set(map(_flag, column)) != {None} for column in columns]
+    if all(flagged):
+        raise InputError(f"{path}: no column holds the sequences' names")
+
     listing: Listing = {}
-    heading: list[str] = []
-    for place, (name, *cells) in read_table(path):
-        flags = [{"1": 1, "0": 0, "true": 1, "false": 0}.get(cell.lower()) for cell in cells]
-        if not listing and all(flag is None for flag in flags):
-            heading = cells or heading
-        elif len(flags) != len(heading) or None in flags:
-            raise InputError(
-                f"{place}: expected a sequence's name, and a 0 or a 1 under each of the"
-                f" {len(heading)} attributes in the heading"
-            )
-        elif canonical(name) in listing:
+    for place, cells in rows:
+        name = cells[flagged.index(False)]
+        flags = dict(compress(zip(heading, cells, strict=True), flagged))
+        if unclear := [cell for cell in flags.values() if _flag(cell) is None]:
+            raise InputError(f"{place}: {unclear[0]!r} is neither 0 nor 1")
+        if canonical(name) in listing:
             raise InputError(f"{place}: {name} is listed twice")
-        else:
-            listing[canonical(name)] = list(compress(heading, flags))
+        listing[canonical(name)] = [attribute for attribute, cell in flags.items() if _flag(cell)]
     return listing
+
+
+def _flag(cell: str) -> bool | None:
+    with contextlib.suppress(ValueError):
+        return {0.0: False, 1.0: True}.get(float(cell))
+    return {"false": False, "no": False, "true": True, "yes": True}.get(cell.lower())

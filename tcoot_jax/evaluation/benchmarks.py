@@ -47,7 +47,7 @@ class Benchmark(NamedTuple):
 
     Attributes:
         layouts: The values of `Sequence.layout` that it comes in.
-        patterns: Regular expressions for its sequences' names, between spaces. Case is ignored.
+        patterns: Regular expressions for its sequences' names, between spaces.
         sizes: The numbers of targets in its whole editions or splits.
         rules: The name of its toolkit's rules.
         attributes: The columns of its toolkit's attribute files, which have no heading.
@@ -63,19 +63,26 @@ class Benchmark(NamedTuple):
     def has(self, sequence: str) -> bool:
         return bool(re.fullmatch("|".join(self.patterns.split()), canonical(sequence), re.I))
 
+    def fits(self, sequence: str, layout: str) -> bool:
+        """Toolkits respell names, but a download's folders do not: `panda` is not OTB's `Panda`."""
+        exact = re.fullmatch("|".join(self.patterns.split()), sequence)
+        return layout in self.layouts and (
+            self.has(sequence) if layout == "labels" else bool(exact)
+        )
+
 
 _TOOLKIT = ("otb", "labels")
 BENCHMARKS = (
     Benchmark("OTB-100", _TOOLKIT, OTB_100, (100,), "otb", OTB_ATTRIBUTES),
     Benchmark("OTB-2013", _TOOLKIT, OTB_2013, (51,), "otb", OTB_ATTRIBUTES),
     Benchmark("PTB-TIR", _TOOLKIT, PTB_TIR, (60,), "otb", PTB_TIR_ATTRIBUTES),
-    Benchmark("LSOTB-TIR", _TOOLKIT, r"[a-z]+_[dhsv]_\d{3}", (120,), "otb", LSOTB_TIR_ATTRIBUTES),
+    Benchmark("LSOTB-TIR", _TOOLKIT, r"[a-z]+_[DHSV]_\d{3}", (120,), "otb", LSOTB_TIR_ATTRIBUTES),
     Benchmark(
         "LaSOT", ("lasot", "labels"), r"[a-z_]+-\d+", (280, 150, 1400), "lasot", LASOT_ATTRIBUTES
     ),
     Benchmark("GOT-10k", ("got10k",), ".+", (180, 9335), "got10k"),
     Benchmark("Anti-UAV", ("anti-uav",), ".+", (91, 67, 90, 100, 120, 140, 160, 200)),
-    Benchmark("LTIR", ("vot", "plain"), r"(8|16)_\w+", ()),
+    Benchmark("LTIR", ("vot", "plain"), r"(8|16)_\w+", (20,)),
     Benchmark("VOT-TIR2015", ("vot", "plain"), VOT_TIR_2015, (20,)),
     Benchmark("VOT-TIR2016", ("vot", "plain"), VOT_TIR_2016, (25,)),
     Benchmark("VOT", ("vot",), ".+", (60, 16, 25, 35, 50, 62)),
@@ -90,10 +97,7 @@ def canonical(name: str) -> str:
 
 def recognise(layouts: Collection[tuple[str, str]]) -> Benchmark | None:
     """Tell from each sequence's name and layout which benchmark a folder holds, if any."""
-    counts = {
-        benchmark: sum(kind in benchmark.layouts and benchmark.has(name) for name, kind in layouts)
-        for benchmark in BENCHMARKS
-    }
+    counts = {benchmark: sum(benchmark.fits(*each) for each in layouts) for benchmark in BENCHMARKS}
     likely = [benchmark for benchmark, count in counts.items() if count >= MOSTLY * len(layouts)]
     # The whole of OTB-2013 is also a part of OTB-100.
     whole = [each for each in likely if len(layouts) == counts[each] and counts[each] in each.sizes]

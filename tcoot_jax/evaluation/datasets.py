@@ -23,8 +23,9 @@ from tcoot_jax.evaluation.sequences import (
     label_files,
     read_sequence,
     read_sequences,
+    video_named_like,
 )
-from tcoot_jax.io.images import list_images
+from tcoot_jax.io.images import SUFFIXES
 from tcoot_jax.io.labels import read_text
 from tcoot_jax.io.sources import frame_folder
 
@@ -96,7 +97,10 @@ class Dataset(collections.abc.Sequence[Sequence]):
         """A toolkit has all the labels, however few of the sequences were downloaded beside it."""
         absent = {each.name for each in self if each.layout == "labels" and not each.files}
         if len(absent) == len(self) > 0:
-            raise InputError(f"{self.name}: there are labels, but no frames to track in")
+            raise InputError(
+                f"{self.name}: there are labels, but no frames; in a folder of frames, call the"
+                " labels groundtruth.txt"
+            )
         return self._keeping(lambda name: name not in absent)
 
     def select(self, names: str | Iterable[str]) -> "Dataset":
@@ -152,7 +156,7 @@ def load_dataset(
     for entry in entries:
         try:
             sequences += entry.read(not chosen or chosen.late_starts)
-        except InputError as error:
+        except (InputError, OSError) as error:
             failed[entry.name] = str(error)
     if failed and (strict or not sequences):
         raise InputError("; ".join(failed.values()))
@@ -222,7 +226,7 @@ def _nested(folder: Path, depth: int) -> Iterator[Path]:
 
 
 def _holds_frames(folder: Path) -> bool:
-    return any(path.stem.isdigit() for path in list_images(folder))
+    return any(path.stem.isdigit() and path.suffix.lower() in SUFFIXES for path in folder.glob("*"))
 
 
 def _folders(root: Path) -> list[Path]:
@@ -236,7 +240,9 @@ def _flat_labels(folder: Path) -> list[Path]:
 
 
 def _read_flat(file: Path, late_starts: bool) -> list[Sequence]:
-    """A toolkit's label file, with its frames if they are anywhere beside its folder."""
+    """A label file beside a video of the same name, or a toolkit's, whose frames may be near."""
+    if video_named_like(file):
+        return [read_sequence(file.stem, file, "plain", file.parent)]
     base = file.resolve().parent.parent
     # OTB's two targets share a folder, and LaSOT has a folder for each class.
     stem = re.sub(r"[-._]\d+$", "", file.stem)

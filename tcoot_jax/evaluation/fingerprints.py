@@ -37,9 +37,7 @@ def code_digest() -> str:
 
 def sequence_digest(sequence: Sequence) -> str:
     """Its labels, and the name, size and time of each file of frames."""
-    stamps = [
-        (file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in sequence.files
-    ]
+    stamps = list(map(_stamp, sequence.files))
     labels = [column.tobytes() for column in sequence.labels if column is not None]
     return digest([ascii((sequence.first_pixel, sequence.skipped, stamps)), *labels])
 
@@ -61,6 +59,14 @@ def tracker_digest(tracker: Tracker) -> str:
             *([_program(tracker)] if own else []),
         ]
     )
+
+
+def _stamp(file: Path) -> tuple[str, int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:  # such as a broken link, which is reported when its frame is read
+        return None
+    return file.name, status.st_size, status.st_mtime_ns
 
 
 def _node_types(structure: Any) -> Iterator[type]:

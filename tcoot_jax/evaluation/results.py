@@ -14,7 +14,15 @@ from tcoot_jax.errors import InputError
 from tcoot_jax.evaluation.benchmarks import canonical
 from tcoot_jax.evaluation.protocols.base import Protocol, Run
 from tcoot_jax.evaluation.sequences import Sequence
-from tcoot_jax.io.labels import as_regions, format_regions, is_box, read_regions, read_values
+from tcoot_jax.io.labels import (
+    as_regions,
+    format_regions,
+    is_box,
+    read_regions,
+    read_text,
+    read_values,
+)
+from tcoot_jax.io.table import HEADER
 
 EXPERIMENTS = {"ope": ("unsupervised", "longterm"), "reset": ("baseline",)}
 """What VOT's toolkit calls the folders that we name after the protocol."""
@@ -133,6 +141,8 @@ def _read(file: Path, first_pixel: int, protocol: Protocol) -> list[Run]:
         if len(runs) > protocol.runs_per_key:
             raise InputError(f"{file}: {len(runs)} runs, so it is not a result of {protocol.title}")
         return runs
+    if file.suffix == ".csv" and read_text(file).startswith(",".join(HEADER)):
+        first_pixel = 0  # a table from `tcoot track`, which knows of no benchmark
     regions = read_regions(file, first_pixel)
     if not (path := confidence_file(file)).exists():
         return [Run(regions)]

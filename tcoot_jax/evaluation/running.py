@@ -28,6 +28,7 @@ from tcoot_jax.runtime.blueprint import fingerprint
 from tcoot_jax.runtime.cache import enable_compilation_cache
 from tcoot_jax.runtime.engine import Job, Restart, Target
 from tcoot_jax.runtime.registry import make, resolve
+from tcoot_jax.runtime.targets import check_seed
 from tcoot_jax.runtime.tracking import Track, collect
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
@@ -65,6 +66,7 @@ def evaluate(
     """
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
+    check_seed(seed)
     dataset = as_dataset(dataset).with_frames()
     chosen = protocol_for(protocol, dataset, eao_interval)
     entrants = [
@@ -138,11 +140,11 @@ class _Entrant:
     ) -> None:
         self.label, self.tracker = label, tracker
         self.repeats = repeats if repeats > 1 and is_random(tracker) else 1
-        self.results = Results(about={"options": describe(tracker), "seed": seed})
+        self.results = Results(about={"options": describe(tracker), "seed": int(seed)})
         self._store = Store(Path(out, file_name(label)), protocol) if out else None
         if self._store:
             self._store.check_free()
-            identity = digest([tracker_digest(tracker), str((seed, self.repeats))])
+            identity = digest([tracker_digest(tracker), f"{seed} {self.repeats}"])
             self.results.about |= {"digest": identity, "code": code_digest()}
 
     def resume(self, dataset: Dataset, fingerprints: Mapping[str, str]) -> None:

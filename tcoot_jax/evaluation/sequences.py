@@ -30,7 +30,7 @@ MARKER_FILES = {
 """What tells apart the benchmarks that all call their labels `groundtruth.txt`."""
 
 ONE_BASED = ("otb", "lasot", "labels")
-VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm"}
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm")
 
 OTB_LABELLED_FRAMES = {
     "david": slice(299, 770),
@@ -156,8 +156,7 @@ def read_sequence(
         raise InputError(f"{file}: no boxes")
     if labels.codes is not None and (labels.codes > 0).any():
         raise InputError(f"{file}: a row has a single number; expected x, y, w, h or four corners")
-    images = list_images(frame_folder(folder)) if folder else []
-    video = _video(folder, file) if folder and not images else None
+    images, video = _footage(folder, file) if folder else ([], None)
     if len(images) != count and layout in ("otb", "labels"):
         images = images[OTB_LABELLED_FRAMES.get(name.casefold(), slice(None))] or images
     if name == "Board" and count == len(images) + 1 and np.isnan(labels.boxes[-1]).all():
@@ -195,6 +194,12 @@ def folder_name(folder: Path) -> str:
     return folder.name if folder.name not in ("", "..") else folder.resolve().name
 
 
+def video_named_like(labels: Path) -> Path | None:
+    stem = labels.stem.removesuffix("_label")  # Anti-UAV's IR_label.json is of IR.mp4
+    names = (stem + case(suffix) for suffix in VIDEO_SUFFIXES for case in (str.lower, str.upper))
+    return next(filter(Path.is_file, map(labels.with_name, names)), None)
+
+
 def _matching(folder: Path, patterns: str) -> list[Path]:
     """Plain names are looked up directly, as a folder may hold thousands of frames."""
     paths = (
@@ -207,15 +212,16 @@ def _matching(folder: Path, patterns: str) -> list[Path]:
     return [path for path in paths if path.is_file() and not path.name.startswith(".")]
 
 
-def _video(folder: Path, labels: Path) -> Path | None:
+def _footage(folder: Path, labels: Path) -> tuple[list[Path], Path | None]:
+    """A video named like the labels, or else the folder's images, or else its only video."""
+    if video := video_named_like(labels):
+        return [], video
+    if images := list_images(frame_folder(folder)):
+        return images, None
     videos = [path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES]
-    # Anti-UAV has a video for each camera, named like its labels.
-    videos = [path for path in videos if path.stem == labels.stem.removesuffix("_label")] or videos
     if len(videos) > 1:
-        raise InputError(
-            f"{folder}: {len(videos)} videos could be the one that {labels.name} is of"
-        )
-    return next(iter(videos), None)
+        raise InputError(f"{folder}: {labels.name} could be of any of {len(videos)} videos")
+    return [], next(iter(videos), None)
 
 
 def _hidden(labels: Path, count: int) -> Bool[np.ndarray, "frames"]:

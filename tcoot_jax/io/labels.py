@@ -14,10 +14,10 @@ from jaxtyping import Bool, Float
 
 from tcoot_jax.errors import InputError
 
-_CORNER_COLUMN = re.compile(r"\b([xy]_?max|[xy]2|right|bottom)\b", re.IGNORECASE)
-_CENTRE_COLUMN = re.compile(r"\b(c[xy]|[xy]_?c|([xy]_?)?cent(er|re)(_?[xy])?)\b", re.IGNORECASE)
-_COLUMN_NAMES = {"x": "x", "y": "y", "w": "w", "h": "h"}
-_COLUMN_NAMES |= {"left": "x", "top": "y", "width": "w", "height": "h"}
+_CORNER_OR_CENTRE = re.compile(
+    r"\b([xy]_?max|[xy]2|right|bottom|c[xy]|[xy]_?c|([xy]_?)?cent(er|re)(_?[xy])?)\b", re.IGNORECASE
+)
+_COLUMN_NAMES = {"left": "x", "top": "y", "width": "w", "height": "h"}
 
 
 class Regions(NamedTuple):
@@ -121,18 +121,21 @@ def _rows(path: Path, text: str) -> list[list[float]]:
 
     rows: list[list[float]] = []
     heading: list[str] = []
-    names: list[str | None] = []
+    last_frame = -math.inf
     for place, cells in read_table(path):
         if not rows and _is_text(cells):
-            heading, names = cells, [_COLUMN_NAMES.get(cell.lower()) for cell in cells]
+            heading = cells
+            names = [_COLUMN_NAMES.get(cell.lower(), cell.lower()) for cell in heading]
             continue
-        if set("xywh") <= set(names):
+        if heading and set("xywh") <= set(names):
             if len(cells) != len(names):
                 raise InputError(f"{place}: {len(cells)} cells under {len(names)} names")
+            if "frame" in names and (frame := _number(cells[names.index("frame")])) is not None:
+                if frame <= last_frame:
+                    raise InputError(f"{place}: frame {frame:g} comes after frame {last_frame:g}")
+                last_frame = frame
             cells = [cells[names.index(name)] for name in "xywh"]
-        elif len(cells) == len(heading) == 4 and any(
-            pattern.search(cell) for cell in heading for pattern in (_CORNER_COLUMN, _CENTRE_COLUMN)
-        ):
+        elif not rows and len(cells) == len(heading) and _names_other_columns(heading):
             raise InputError(f"{place}: the columns must be x, y, w, h, not {', '.join(heading)}")
         row = _numbers(cells, place)
         is_code = len(row) == 1 and (row[0] in (-1, 0, 1, 2) or math.isnan(row[0]))
@@ -140,6 +143,13 @@ def _rows(path: Path, text: str) -> list[list[float]]:
             raise InputError(f"{place}: {len(row)} numbers; expected x, y, w, h or four corners")
         rows.append(row)
     return rows
+
+
+def _names_other_columns(heading: list[str]) -> bool:
+    """Whether four or eight columns are something other than a box or a polygon."""
+    if len(heading) == 8:
+        return not all("xy"[index % 2] in name.lower() for index, name in enumerate(heading))
+    return len(heading) == 4 and any(map(_CORNER_OR_CENTRE.search, heading))
 
 
 def _anti_uav_rows(path: Path, text: str) -> list[list[float]]:

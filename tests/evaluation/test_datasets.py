@@ -67,6 +67,7 @@ def test_otb_folders_with_two_label_files(tmp_path):
         (VOT_TIR_2015, "groundtruth.txt", "VOT-TIR2015 (20 sequences)"),
         (VOT_TIR_2016, "groundtruth.txt", "VOT-TIR2016 (25 sequences)"),
         ("birds crowd", "groundtruth.txt", "VOT-TIR2015 (partial: 2 of 20 sequences)"),
+        ("panda", "groundtruth_rect.txt", "mine (1 sequence)"),
         ("Box porch lane", "groundtruth_rect.txt", "mine (3 sequences)"),
     ],
     ids=lambda value: value[:12].strip(),
@@ -168,6 +169,28 @@ def test_anti_uav_as_frames_and_as_video(tmp_path):
     assert scores["video"] == scores["frames"]
 
 
+def test_a_users_videos_with_their_labels_beside_them(tmp_path):
+    for name, count in (("porch.mp4", 3), ("lane.MOV", 4)):
+        write_video(tmp_path / name, count)
+        write_rows((tmp_path / name).with_suffix(".txt"), [BOX] * count)
+    dataset = tj.load_dataset(tmp_path)
+    assert [len(list(sequence.source)) for sequence in dataset] == [4, 3]
+    assert dataset[0].boxes[0].tolist() == BOX
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Our attributes\r\nname;OCC;FM\r\n\r\na;1,0;0\r\nb;0;1\r\n",
+        ",OCC,FM\na,True,False\nb,False,True\n",
+        "OCC,sequence,FM,note\n1,a,0,dusk\n0,b,1,rain\n",
+    ],
+)
+def test_tables_of_attributes_as_people_save_them(data, text):
+    (data / "attributes.csv").write_text(text)
+    assert [list(each.attributes) for each in tj.load_dataset(data)] == [["OCC"], ["FM"], []]
+
+
 def test_a_users_sequences_get_attributes_from_their_boxes(tmp_path):
     write_sequence(tmp_path / "grows", [[0, 0, 30, 30], ABSENT, [0, 0, 50, 50]])
     write_sequence(tmp_path / "jumps", [[0, 0, 30, 30], [21, 0, 30, 30]])
@@ -216,7 +239,8 @@ def test_two_sequences_of_one_name_are_refused(tmp_path):
     ("text", "message"),
     [
         ("name,OCC,FM\na,1,1\nb,1\n", "line 3"),
-        ("a,1,1\n", "line 1"),
+        ("a,1,1\n", "expected a heading"),
+        ("name,OCC\na,1\nb,some\n", "line 3: 'some' is neither"),
         ("name,OCC\na,1\nA,0\n", "listed twice"),
         ("name,OCC\nz,1\n", "none of these"),
     ],

@@ -31,7 +31,8 @@ def test_results_use_each_benchmarks_convention_and_survive_a_bad_sequence(data,
     pair = write_otb(data / "Pair", blank(3), [BOX] * 3)
     labels = (pair / "groundtruth_rect.txt").rename(pair / "groundtruth_rect.1.txt")
     (pair / "groundtruth_rect.2.txt").write_text(labels.read_text())
-    (data / "b/00000004.png").write_text("")
+    (data / "b/00000004.png").unlink()
+    (data / "b/00000004.png").symlink_to("gone.png")
     (data / "c/00000004.png").unlink()
     with pytest.warns(UserWarning, match="2 of 5 sequences were left out"):
         tj.evaluate({"mine": Drifter()}, data, out=tmp_path / "out")

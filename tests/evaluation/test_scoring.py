@@ -6,6 +6,7 @@ import scipy.io
 import scipy.stats
 
 import tcoot_jax as tj
+from tcoot_jax.io.table import HEADER
 from tests.evaluation.helpers import BOX, write_rows, write_sequence
 
 FOUND = [BOX, [25, 20, 10, 10], BOX]
@@ -43,6 +44,12 @@ def test_each_toolkits_result_files(tmp_path, jogging, name):
         path.write_text(json.dumps({"res": FOUND}))
     row = tj.score(tmp_path / "their_tracker", jogging)["their_tracker"]
     assert row["success"] == pytest.approx(47 / 63)
+
+
+def test_a_table_from_tcoot_track_counts_pixels_from_zero(tmp_path, jogging):
+    rows = [[frame, "nan", 0, 19, 19, 10, 10, 1, 0] for frame in range(3)]
+    write_rows(tmp_path / "T/Jogging-1.csv", [HEADER, *rows])
+    assert tj.score(tmp_path / "T", jogging)["T"]["ao"] == 1
 
 
 def test_the_otb_toolkits_tre_file_also_holds_the_one_pass_run(tmp_path, jogging):

@@ -36,7 +36,7 @@ def test_absent_targets_become_nan(read):
 
 
 def test_polygons_keep_their_centre_and_area(read):
-    boxes = read("1,2,11,2,11,6,1,6\n10,0,20,10,10,20,0,10")
+    boxes = read("x1,y1,x2,y2,x3,y3,x4,y4\n1,2,11,2,11,6,1,6\n10,0,20,10,10,20,0,10")
     side = 200**0.5
     np.testing.assert_allclose(boxes, [[1, 2, 10, 4], [10 - side / 2, 10 - side / 2, side, side]])
 
@@ -67,6 +67,8 @@ def test_flags_in_a_row_or_a_column(tmp_path, text):
         ("1,2,3,4\n17", "line 2: 1 numbers"),
         ('{"exist": [1], "gt_rect": [[1, 2, 3]]}', "expected JSON"),
         ('{"exist": [1, 1], "gt_rect": [[1, 2, 3, 4]]}', "expected JSON"),
+        ("frame,id,xmin,ymin,xmax,ymax,score,class\n1,2,3,4,5,6,7,8", "must be x, y, w, h"),
+        ("frame,x,y,w,h\n2,1,2,3,4\n1,1,2,3,4", "line 3: frame 1 comes after frame 2"),
         ("inf,2,3,4", "line 1: 'inf' is not a number"),
     ],
 )

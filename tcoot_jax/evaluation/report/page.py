@@ -15,7 +15,7 @@ from tcoot_jax.errors import InputError
 from tcoot_jax.evaluation.attributes import SPELLED_OUT
 from tcoot_jax.evaluation.metrics import PerFrame
 from tcoot_jax.evaluation.report import tables
-from tcoot_jax.evaluation.report.plots import COLOURS, Plot, line_styles
+from tcoot_jax.evaluation.report.plots import COLOURS, MOST_LINES, Plot, line_styles
 from tcoot_jax.evaluation.report.strips import around_the_loss, film_strip
 from tcoot_jax.evaluation.sequences import Sequence
 
@@ -65,6 +65,7 @@ def render(report: "Report", plots: list[Plot]) -> str:
         attributes=sorted({name for row in report.values() for name in row["attributes"]}),
         plots=plots,
         shown=shown,
+        most_columns=MOST_LINES,
         colours=colours,
         overlaps=overlaps,
         failures=list(_worst_failures(report, overlaps, colours)),
