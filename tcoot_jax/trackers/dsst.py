@@ -21,8 +21,13 @@ from tcoot_jax.ops.peaks import refined_peak_offset
 from tcoot_jax.ops.sampling import Intensity, Patch
 from tcoot_jax.options import POSITIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
+from tcoot_jax.trackers.confidence import Belief, Calibration, first_belief, judge
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 from tcoot_jax.trackers.scale import ScaleFilter
+
+CALIBRATION = Calibration(
+    0.11, {"peak": 3.16, "pattern": 3.44, "contrast": 1.39, "edges": 2.21, "focus": 4.03}
+)
 
 
 class DSSTState(NamedTuple):
@@ -30,6 +35,7 @@ class DSSTState(NamedTuple):
     intensity: Intensity
     template: Filter
     scale: Filter
+    belief: Belief
 
 
 @struct.dataclass
@@ -56,7 +62,11 @@ class DSST:
         frame, box = as_frame(frame), boxes.as_box(box)
         intensity = intensity_range(frame, box)
         return DSSTState(
-            box, intensity, self._fit(frame, box, intensity), self.scale.init(frame, box, intensity)
+            box,
+            intensity,
+            self._fit(frame, box, intensity),
+            self.scale.init(frame, box, intensity),
+            first_belief(frame, box, intensity),
         )
 
     def locate(self, state: DSSTState, frame: FrameLike) -> Sighting:
@@ -74,15 +84,13 @@ class DSST:
     def learn(self, state: DSSTState, frame: FrameLike) -> DSSTState:
         scale, box = self.scale.step(state.scale, as_frame(frame), state.box, state.intensity)
         fitted = self._fit(frame, box, state.intensity)
-        return DSSTState(
-            box,
-            state.intensity,
-            correlation.blend(state.template, fitted, self.template_rate),
-            scale,
-        )
+        blended = correlation.blend(state.template, fitted, self.template_rate)
+        return state._replace(box=box, template=blended, scale=scale)
 
     def step(self, state: DSSTState, frame: FrameLike) -> tuple[DSSTState, Estimate]:
-        return follow(self, state, frame)
+        state, estimate = follow(self, state, frame)
+        belief, estimate = judge(state.belief, estimate, frame, state.intensity, CALIBRATION)
+        return state._replace(belief=belief), estimate
 
     def reach(self, state: DSSTState) -> Box:
         size, window = state.box[2:], self.window * state.box[2:] * (1 + 2 / self.grid)

@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
     Attributes:
         box: (x, y, w, h), always finite. While lost, the last box that was believed.
         confidence: The estimated chance, in [0, 1], that the box is on the target.
-        lost: Whether the tracker does not believe this frame's evidence.
+        lost: Whether the tracker does not believe that it has the target.
         info: The method's own diagnostics, by name.
     """
 
@@ -53,11 +53,17 @@ class Tracker(Protocol):
 
 
 class Sighting(NamedTuple):
-    """Where a half found the target, before anything is learned from it."""
+    """Where a half found the target, before anything is learned from it.
+
+    Attributes:
+        confidence: The half's own opinion. Below `LOST_BELOW`, it neither moves nor learns.
+        info: Further evidence, by name.
+    """
 
     box: Box
     confidence: Scalar
     response: Response
+    info: dict[str, Array] | None = None
 
 
 class Half(Protocol):
@@ -109,7 +115,8 @@ def follow(half: Half, state: Any, frame: FrameLike) -> tuple[Any, Estimate]:
     sighting = half.locate(state, frame)
     lost = sighting.confidence < LOST_BELOW
     state = select(lost, state, half.learn(half.move(state, sighting.box), frame))
-    return state, Estimate(state.box, sighting.confidence, lost, {"peak": sighting.response.max()})
+    info = {"peak": sighting.response.max(), **(sighting.info or {})}
+    return state, Estimate(state.box, sighting.confidence, lost, info)
 
 
 def calibrated(evidence: Scalar, lost_at: float, even_at: float) -> Scalar:

@@ -22,6 +22,7 @@ from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.peaks import peak_offset
 from tcoot_jax.ops.sampling import Intensity, crop
 from tcoot_jax.options import SHARE, Interval, option
+from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judge
 from tcoot_jax.trackers.network import (
     EXEMPLAR_SIDE,
     SEARCH_SIDE,
@@ -45,12 +46,15 @@ FIVE_SCALES = {
 }
 """The published settings that go with `scales=5`."""
 
+CALIBRATION = Calibration(-1.45, {"sharpness": 0.91, "pattern": 1.81, "edges": 0.31, "focus": 1.39})
+
 
 class SiamFCState(NamedTuple):
     box: Box
     intensity: Intensity
     fill: Float[Array, "channels"]
     exemplar: Float[Array, "side side features"]
+    belief: Belief
 
 
 @struct.dataclass
@@ -80,7 +84,8 @@ class SiamFC:
         intensity = intensity_range(frame, box)
         fill = mean_colour(frame, intensity)
         patch = context_crop(frame, box, EXEMPLAR_SIDE, intensity, fill)
-        return SiamFCState(box, intensity, fill, self._embed(patch))
+        belief = first_belief(frame, box, intensity)
+        return SiamFCState(box, intensity, fill, self._embed(patch), belief)
 
     def locate(self, state: SiamFCState, frame: FrameLike) -> Sighting:
         frame = as_frame(frame)
@@ -116,7 +121,10 @@ class SiamFC:
         # The network finds something even in a blank frame, above all at the edge of the fill.
         seen = context_crop(frame, state.box, SEARCH_SIDE, state.intensity, None)
         blank = jnp.ptp(seen, axis=(0, 1)).max() < BLANK_LEVELS
-        return Sighting(box, jnp.where(blank, 0, confidence), scores[best])
+        sharpness = (peaks[best] - scores[best].mean()) / (scores[best].std() + 1e-2)
+        return Sighting(
+            box, jnp.where(blank, 0, confidence), scores[best], {"sharpness": sharpness}
+        )
 
     def move(self, state: SiamFCState, box: Box) -> SiamFCState:
         return state._replace(box=box)
@@ -125,11 +133,14 @@ class SiamFC:
         return state
 
     def step(self, state: SiamFCState, frame: FrameLike) -> tuple[SiamFCState, Estimate]:
-        return follow(self, state, frame)
+        state, estimate = follow(self, state, frame)
+        belief, estimate = judge(state.belief, estimate, frame, state.intensity, CALIBRATION)
+        return state._replace(belief=belief), estimate
 
     def reach(self, state: SiamFCState) -> Box:
         side = SEARCH_SIDE * self.zoom_step ** (self.scales // 2) * pixel_size(state.box)
-        return boxes.around(boxes.centre(state.box), jnp.full(2, side))
+        # Beyond the search, the box that is found is looked at to judge it.
+        return boxes.around(boxes.centre(state.box), side + 2 * CONTEXT * state.box[2:])
 
     def _embed(self, patch: Float[Array, "side side channels"]) -> Array:
         network = Network(self.weights.backbone, self.precision)

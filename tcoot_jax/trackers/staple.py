@@ -20,16 +20,21 @@ from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike, as_frame
 from tcoot_jax.ops.histograms import Histograms
 from tcoot_jax.ops.intensity import intensity_range
-from tcoot_jax.ops.peaks import refined_peak_offset
+from tcoot_jax.ops.peaks import peak_index, refined_peak_offset
 from tcoot_jax.ops.sampling import Intensity, Patch
 from tcoot_jax.options import POSITIVE, SHARE, option
 from tcoot_jax.trackers import template
+from tcoot_jax.trackers.confidence import Belief, Calibration, first_belief, judge
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 from tcoot_jax.trackers.scale import ScaleFilter
 
 RESPONSE_SIDE = 65
 LEVELS = 32
 INNER_PADDING = 0.2
+
+CALIBRATION = Calibration(
+    -4.89, {"colour": 10.81, "pattern": 3.01, "contrast": 1.21, "edges": 2.62, "focus": 4.28}
+)
 
 
 class StapleState(NamedTuple):
@@ -38,6 +43,7 @@ class StapleState(NamedTuple):
     template: Filter
     histograms: Histograms
     scale: Filter
+    belief: Belief
 
 
 @struct.dataclass
@@ -71,6 +77,7 @@ class Staple:
             template.fit(patch, box[2:], _window(box)),
             _learn_colours(empty, patch, box, rate=1.0),
             self.scale.init(frame, box, intensity),
+            first_belief(frame, box, intensity),
         )
 
     def locate(self, state: StapleState, frame: FrameLike) -> Sighting:
@@ -87,7 +94,8 @@ class Staple:
 
         shift = refined_peak_offset(response) * padding / (RESPONSE_SIDE - 1)
         confidence = calibrated(shape.max(), lost_at=0.05, even_at=0.12)
-        return Sighting(boxes.shifted(box, shift, frame.size), confidence, response)
+        info = {"colour": colour[peak_index(response)]}
+        return Sighting(boxes.shifted(box, shift, frame.size), confidence, response, info)
 
     def move(self, state: StapleState, box: Box) -> StapleState:
         return state._replace(box=box)
@@ -105,7 +113,9 @@ class Staple:
         )
 
     def step(self, state: StapleState, frame: FrameLike) -> tuple[StapleState, Estimate]:
-        return follow(self, state, frame)
+        state, estimate = follow(self, state, frame)
+        belief, estimate = judge(state.belief, estimate, frame, state.intensity, CALIBRATION)
+        return state._replace(belief=belief), estimate
 
     def reach(self, state: StapleState) -> Box:
         size, window = state.box[2:], _window(state.box) * (1 + 2 / self.grid)

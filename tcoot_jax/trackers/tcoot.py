@@ -13,21 +13,27 @@ from jaxtyping import PRNGKeyArray
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 from tcoot_jax.ops.lanes import run_where, select
+from tcoot_jax.trackers.confidence import LIKENESS, Belief, Calibration, first_belief, judge
 from tcoot_jax.trackers.protocol import LOST_BELOW, Estimate, Half, adapted, enclosing, reach_of
 from tcoot_jax.trackers.switch import Switch
+
+CALIBRATION = Calibration(
+    -4.85, {"colour": 9.37, "pattern": 4.39, "contrast": 1.05, "edges": 1.85, "focus": 2.95}
+)
 
 
 class TCOOTState(NamedTuple):
     online: Any
     offline: Any
     switch: Any
+    belief: Belief
 
 
 @struct.dataclass
 class TCOOT:
     """Two halves and the switch between them, each replaceable.
 
-    An estimate's `info` holds the switch's diagnostics, and `offline_led`.
+    An estimate's `info` holds the switch's diagnostics, `offline_led`, and what `judge` adds.
     """
 
     online: Half
@@ -35,11 +41,9 @@ class TCOOT:
     switch: Switch
 
     def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> TCOOTState:
-        return TCOOTState(
-            self.online.init(frame, box, key),
-            self.offline.init(frame, box, key),
-            self.switch.init(),
-        )
+        online = self.online.init(frame, box, key)
+        belief = first_belief(frame, online.box, getattr(online, "intensity", None))
+        return TCOOTState(online, self.offline.init(frame, box, key), self.switch.init(), belief)
 
     def step(self, state: TCOOTState, frame: FrameLike) -> tuple[TCOOTState, Estimate]:
         frame, last_box = as_frame(frame), state.online.box
@@ -58,8 +62,15 @@ class TCOOT:
         lost = confidence < LOST_BELOW
         moved = self.online.move(online, select(lost, last_box, box))
         online = select(fire | lost, moved, self.online.learn(moved, frame))
-        estimate = Estimate(online.box, confidence, lost, {**info, "offline_led": fire})
-        return TCOOTState(online, offline, switch), estimate
+        info = {**(sighting.info or {}), **info, "offline_led": fire}
+        belief, estimate = judge(
+            state.belief,
+            Estimate(online.box, confidence, lost, info),
+            frame,
+            getattr(online, "intensity", None),
+            CALIBRATION if "colour" in info else LIKENESS,
+        )
+        return TCOOTState(online, offline, switch, belief), estimate
 
     def reach(self, state: TCOOTState) -> Box | None:
         offline = self.offline.move(state.offline, state.online.box)
