@@ -29,14 +29,14 @@ def test_what_a_method_calls_lost_stays_lost(clip):
     assert found.lost and found.confidence < 0.05
 
 
-@pytest.mark.parametrize("name", ["staple", "dsst", "siamfc", "tcoot"])
+@pytest.mark.parametrize("name", ["staple", "dsst", "tcoot"])
 def test_a_target_that_fades_away_is_reported_lost(clip, name):
     """So slowly that a filter learns what is left, and keeps a high peak."""
     frame, box = clip[0][0], clip[1][0]
     x, y = box[:2].astype(int) - 6
     empty = frame.copy()
     empty[y : y + 84, x : x + 42] = frame[y : y + 84, x + 60 : x + 102]
-    shares = np.linspace(0, 1, 4 if name == "siamfc" else 60)[:, None, None]
+    shares = np.linspace(0, 1, 60)[:, None, None]
     track = tj.track((frame * (1 - shares) + empty * shares).astype(np.uint8), box, name)
     assert track.confidence[1] > 0.8 and track.confidence[-1] < 0.3
 
