@@ -49,12 +49,14 @@ class Timed(NamedTuple):
     seconds: float
 
 
-def timed(tracker: tj.Tracker, sequence: Labelled, frames: int | None = None) -> Timed:
+def timed(
+    tracker: tj.Tracker, sequence: Labelled, frames: int | None = None, seed: int = 0
+) -> Timed:
     """Track frames that are decoded already, with a tracker that is compiled already."""
     pixels = [picture.pixels for picture in itertools.islice(sequence.source, frames)]
     tj.track(pixels[:2], sequence.boxes[0], tracker)
     start = time.perf_counter()
-    track = tj.track(pixels, sequence.boxes[0], tracker)
+    track = tj.track(pixels, sequence.boxes[0], tracker, seed=seed)
     return Timed(track, time.perf_counter() - start)
 
 

@@ -12,6 +12,7 @@ from natsort import natsorted
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.evaluation.benchmarks import canonical
+from tcoot_jax.evaluation.metrics import Boxes
 from tcoot_jax.evaluation.protocols.base import Protocol, Run
 from tcoot_jax.evaluation.sequences import Sequence
 from tcoot_jax.io.labels import (
@@ -154,7 +155,7 @@ def _read(file: Path, first_pixel: int, protocol: Protocol) -> list[Run]:
     return [Run(regions, confidence)]
 
 
-def _matlab_runs(file: Path) -> list[list[list[float]]]:
+def _matlab_runs(file: Path) -> list[Boxes]:
     import scipy.io
 
     try:
@@ -162,7 +163,7 @@ def _matlab_runs(file: Path) -> list[list[list[float]]]:
         results = [results] if isinstance(results, dict) else list(results)
         if kinds := {result.get("type", "rect") for result in results} - {"rect"}:
             raise ValueError(f"its type is {kinds.pop()}")
-        return [np.array(result["res"], float).reshape(-1, 4).tolist() for result in results]
+        return [np.array(result["res"], float).reshape(-1, 4) for result in results]
     except Exception as error:  # SciPy has no one error for a damaged file
         raise InputError(
             f"{file}: expected OTB's `results`, of the type `rect` ({error!r})"

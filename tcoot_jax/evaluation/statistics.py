@@ -116,7 +116,8 @@ def _sum(tallies: Iterable[Tally]) -> Tally:
 
 
 def _interval(samples: Float[np.ndarray, "samples"] | None) -> list[float] | None:
-    if samples is None or np.isnan(samples).all():
+    """None if so many samples have no value that a whole tail could be among them."""
+    if samples is None or np.isnan(samples).mean() > (1 - LEVEL) / 2:
         return None
     return np.nanquantile(samples, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
 

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -18,6 +18,8 @@ _CORNER_OR_CENTRE = re.compile(
     r"\b([xy]_?max|[xy]2|right|bottom|c[xy]|[xy]_?c|([xy]_?)?cent(er|re)(_?[xy])?)\b", re.IGNORECASE
 )
 _COLUMN_NAMES = {"left": "x", "top": "y", "width": "w", "height": "h"}
+
+Rows: TypeAlias = list[list[float]] | Float[np.ndarray, "frames columns"]
 
 
 class Regions(NamedTuple):
@@ -55,10 +57,12 @@ def read_regions(path: Path, first_pixel: int = 0) -> Regions:
     return as_regions(rows, first_pixel)
 
 
-def as_regions(rows: list[list[float]], first_pixel: int = 0) -> Regions:
+def as_regions(rows: Rows, first_pixel: int = 0) -> Regions:
     """Sort out rows of one, four or eight numbers."""
 
     def gather(width: int) -> Float[np.ndarray, "frames width"] | None:
+        if isinstance(rows, np.ndarray):
+            return rows.astype(float) if rows.shape[1] == width else None
         if all(len(row) != width for row in rows):
             return None
         return np.array([row if len(row) == width else [math.nan] * width for row in rows], float)
@@ -89,6 +93,10 @@ def format_regions(regions: Regions, first_pixel: int = 0) -> str:
 
 def read_values(path: Path) -> Float[np.ndarray, "values"]:
     """Read one number for each frame or attribute, in a row or in a column."""
+    with contextlib.suppress(ValueError):  # as in `_rows`, plain files take the fast way
+        plain = np.array(read_text(path).replace(",", " ").split(), float)
+        if not np.isinf(plain).any():
+            return plain
     values: list[float] = []
     for place, cells in read_table(path):
         if values or not _is_text(cells):
@@ -110,14 +118,14 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: not readable as UTF-8 text ({error})") from error
 
 
-def _rows(path: Path, text: str) -> list[list[float]]:
+def _rows(path: Path, text: str) -> Rows:
     # Benchmarks have up to a million plain rows, which NumPy reads ten times as fast.
     if text:
         with contextlib.suppress(ValueError):
             delimiter = "," if "," in text else None
             table = np.loadtxt(text.splitlines(), delimiter=delimiter, comments=None, ndmin=2)
             if table.shape[1] in (4, 8) and not np.isinf(table).any():
-                return table.tolist()
+                return table
 
     rows: list[list[float]] = []
     heading: list[str] = []
@@ -152,14 +160,14 @@ def _names_other_columns(heading: list[str]) -> bool:
     return len(heading) == 4 and any(map(_CORNER_OR_CENTRE.search, heading))
 
 
-def _anti_uav_rows(path: Path, text: str) -> list[list[float]]:
+def _anti_uav_rows(path: Path, text: str) -> Rows:
     """Labels are `gt_rect` and `exist`, and results are `res`. An absent target has no box."""
     try:
         content = json.loads(text)
         boxes = content["res" if "res" in content else "gt_rect"]
         pairs = zip(boxes, content.get("exist", [1] * len(boxes)), strict=True)
         rows = [box if seen and np.any(box) else [math.nan] * 4 for box, seen in pairs]
-        return np.array(rows, float).reshape(len(rows), 4).tolist()
+        return np.array(rows, float).reshape(len(rows), 4)
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{path}: expected JSON with a `gt_rect` and an `exist` for each frame ({error})"

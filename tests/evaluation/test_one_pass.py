@@ -105,9 +105,7 @@ def test_polygon_overlaps_agree_with_got10k():
     found, truth = random_boxes(random, 50)
     x, y, w, h = truth.T
     polygons = np.stack([x + w / 3, y, x + w, y + h / 4, x + w / 2, y + h, x, y + h / 2], axis=1)
-    ours = metrics.region_overlap(
-        as_regions(found.tolist()), as_regions(polygons.tolist()), (90, 70)
-    )
+    ours = metrics.region_overlap(as_regions(found), as_regions(polygons), (90, 70))
     np.testing.assert_allclose(ours, poly_iou(found, polygons, bound=(90, 70)), atol=1e-9)
 
 

@@ -59,7 +59,7 @@ class Reset(Protocol):
     """
 
     name = kept_as = "reset"
-    title = "VOT's protocol with restarts"
+    title = "reset protocol"
     supervised = True
 
     interval: tuple[int, int]

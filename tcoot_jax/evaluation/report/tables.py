@@ -133,6 +133,7 @@ def latex_table(heading: Sequence[str], rows: Iterable[Sequence[str]], caption: 
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{latex_text(caption)}}}",
+        r"\smallskip\small\setlength{\tabcolsep}{3.5pt}",
         rf"\begin{{tabular}}{{l{'r' * (len(heading) - 1)}}}",
         r"\toprule",
         " & ".join(map(latex_text, heading)) + r" \\",
