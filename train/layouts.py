@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from tcoot_jax.errors import InputError
-from tcoot_jax.evaluation.datasets import sequence_folders
+from tcoot_jax.evaluation.discovery import sequence_folders
 from tcoot_jax.evaluation.sequences import read_sequences
 from tcoot_jax.io.images import list_images
 from tcoot_jax.io.sources import frame_folder

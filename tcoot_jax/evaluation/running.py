@@ -108,7 +108,9 @@ def combinations(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     for option, values in grid.items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise InputError(f"the values of {option} must be a list, not {values!r}")
-        columns[option] = [getattr(value, "item", lambda same=value: same)() for value in values]
+        columns[option] = [
+            each.item() if isinstance(each, np.generic | jax.Array) else each for each in values
+        ]
     count = np.prod([len(values) for values in columns.values()], dtype=float)
     if not 1 <= count <= MOST_VARIANTS:
         raise InputError(f"a sweep has from 1 to {MOST_VARIANTS} combinations, not {count:.0f}")
@@ -214,9 +216,8 @@ def _batches(entrants: list[_Entrant], protocol: Protocol) -> Iterator[list[_Ent
     alike = defaultdict(list)
     for entrant in entrants:
         leaves, structure = jax.tree.flatten(entrant.tracker)
-        alike[structure, *((np.shape(each), np.result_type(each)) for each in leaves)].append(
-            entrant
-        )
+        types = tuple((np.shape(each), np.result_type(each)) for each in leaves)
+        alike[structure, types].append(entrant)
     for group in alike.values():
         size = max(SLOTS // (protocol.runs_per_key * max(each.repeats for each in group)), 1)
         yield from (group[first : first + size] for first in range(0, len(group), size))
@@ -262,9 +263,8 @@ def _attempt(entrant: _Entrant, sequence: Sequence, protocol: Protocol, target: 
     supervisor = Supervisor(sequence)
 
     def supervise(number: int, estimate: Estimate) -> Restart | None:
-        start = supervisor.judge(number, np.asarray(estimate.box, float))
-        return (
-            None if start is None else Restart(sequence.boxes[min(start, len(sequence) - 1)], start)
-        )
+        if (start := supervisor.judge(number, np.asarray(estimate.box, float))) is None:
+            return None
+        return Restart(sequence.boxes[min(start, len(sequence) - 1)], start)
 
     return _Attempt(entrant, sequence, target._replace(supervisor=supervise), supervisor)

@@ -228,6 +228,11 @@ def test_choosing_sequences(data):
         dataset.select("d")
 
 
+def test_sequences_may_lie_at_several_depths(data):
+    write_sequence(data / "night/rain/d", [BOX])
+    assert names(tj.load_dataset(data)) == ["a", "b", "c", "d"]
+
+
 def test_two_sequences_of_one_name_are_refused(tmp_path):
     for group in ("day", "night"):
         write_sequence(tmp_path / group / "walk", [BOX])
