@@ -19,7 +19,7 @@ from tcoot_jax.ops.sampling import Intensity, cell_centres, stored
 PROBES = 16
 """The points along each side of the target, and of its surroundings, that are read."""
 
-HEADROOM = 0.5
+HEADROOM = 1.0
 """What is added at each end of the range, as a share of the span that was seen."""
 
 RATE = 0.01
@@ -27,6 +27,9 @@ RATE = 0.01
 
 LARGEST_MOVE = 0.005
 """The limit on that move as a share of the range, so that a passing fire does not flatten it."""
+
+NEAR = 3
+"""The spans by which a lone pixel of the target may stand out, and not be a bad one."""
 
 TAIL = 0.1
 """The share of the surroundings that is left out at each end."""
@@ -67,12 +70,17 @@ def surroundings(box: Box) -> Box:
     return boxes.around(boxes.centre(box), box[2:] + 2 * box[2:].mean())
 
 
+def _grid(area: Box) -> tuple[Float[Array, "1 side"], Float[Array, "side 1"]]:
+    x, y = (boxes.centre(area) + area[2:] * cell_centres(PROBES)[:, None]).T
+    return x[None, :], y[:, None]
+
+
 def _probe(frame: Frame, area: Box) -> Float[Array, "probes"]:
     """Values on a grid. Each is a median along a diagonal, which no bad pixel or line decides."""
-    x, y = (boxes.centre(area) + area[2:] * cell_centres(PROBES)[:, None]).T
+    x, y = _grid(area)
     stride = area[2:].max() > 3  # a target of a pixel or two would be taken for a bad one
     before, middle, after = (
-        stored(frame, x[None, :] + stride * step, y[:, None] + stride * step) for step in (-1, 0, 1)
+        stored(frame, x + stride * step, y + stride * step) for step in (-1, 0, 1)
     )
     return jnp.clip(middle, jnp.minimum(before, after), jnp.maximum(before, after)).ravel()
 
@@ -87,6 +95,13 @@ def _fresh_range(frame: Frame, box: Box, around: Float[Array, "probes"]) -> Pair
     shares = np.array([0.01, TAIL, 1 - TAIL, 0.99], np.float32)
     found = jnp.nanquantile(jnp.where(apart & varied, known, values), shares, axis=1)
     low, high = jnp.fmin(found[0, 0], found[1, 1]), jnp.fmax(found[3, 0], found[2, 1])
+    # The probes' medians wear down a thin target, so its own pixels count too, if they are near.
+    raw = stored(frame, *_grid(box))
+    near = (raw >= low - NEAR * (high - low)) & (raw <= high + NEAR * (high - low))
+    low, high = (
+        jnp.where(near, raw, low).min(initial=low),
+        jnp.where(near, raw, high).max(initial=high),
+    )
     return jnp.stack([low, high]) + HEADROOM * (high - low) * np.array([-1, 1], np.float32)
 
 

@@ -44,8 +44,8 @@ def sample(
         x: Broadcast against `y`. The centre of the first pixel is at 0.5.
         y: Likewise.
         intensity: The range to map onto 0–255, clipping the rest. In deep frames, pixels that are
-            NaN or outside it give way to their neighbours, which hides dead and hot ones. None
-            gives the stored values, with 0 for those that are not finite.
+            NaN or far outside it give way to their neighbours, which hides dead and hot ones.
+            None gives the stored values, with 0 for those that are not finite.
         fill: The result outside the image. None repeats the image's border.
         nearest: Read only the pixel that holds each point: faster, but it hides no bad pixels.
     """
@@ -116,18 +116,19 @@ def _read(
 
 
 def _mended(corners: list[Array], intensity: Intensity) -> list[Array]:
-    """Heights above the low end. Any outside the range become the mean of those inside it.
+    """Heights above the low end, clipped to the range. Bad pixels become the mean of the rest.
 
-    Where none is inside, something hot or cold is really there, and it is clipped.
+    A bad pixel is a whole span outside the range. Where all are, something is really there.
     """
     span = intensity[1] - intensity[0]
     heights = [corner - intensity[0] for corner in corners]
-    sound = [(height >= 0) & (height <= span) for height in heights]
+    sound = [(height >= -span) & (height <= 2 * span) for height in heights]
+    clipped = [jnp.clip(height, 0, span) for height in heights]
     count = total(flag.astype(jnp.float32) for flag in sound)
-    mean = total(jnp.where(*pair, 0) for pair in zip(sound, heights, strict=True)) / count
+    mean = total(jnp.where(*pair, 0) for pair in zip(sound, clipped, strict=True)) / count
     hot = total((height > span).astype(jnp.float32) for height in heights) > 2
     spare = jnp.where(count > 0, mean, hot * span)
-    return [jnp.where(*pair, spare) for pair in zip(sound, heights, strict=True)]
+    return [jnp.where(*pair, spare) for pair in zip(sound, clipped, strict=True)]
 
 
 def cell_centres(count: int) -> Float[np.ndarray, "count"]:

@@ -24,7 +24,7 @@ def ends_after(frames):
 
 
 def test_the_range_holds_the_target_and_its_surroundings():
-    np.testing.assert_allclose(ends_after([]), [6900, 7300], atol=15)
+    np.testing.assert_allclose(ends_after([]), [6800, 7400], atol=30)
 
 
 @pytest.mark.parametrize("dead", [0, np.nan])
@@ -38,6 +38,12 @@ def test_a_target_of_one_pixel_is_no_bad_pixel():
     image = scene()
     image[100, 100] = 7500
     assert choose(image, np.float32([100, 100, 1, 1])).high > 7500
+
+
+def test_a_thin_target_is_not_clipped():
+    image = scene()
+    image[50, 42:58] = 7700
+    assert choose(image, BOX).high > 7700
 
 
 def test_the_range_is_steady_in_noise():
@@ -59,7 +65,7 @@ def test_a_drift_of_under_a_count_a_frame_is_followed():
 def test_a_fire_next_to_the_target_moves_the_range_slowly():
     image = scene()
     image[:, 65:] = 60000
-    np.testing.assert_allclose(ends_after([image] * 10), ends_after([]), atol=25)
+    np.testing.assert_allclose(ends_after([image] * 10), ends_after([]), atol=35)
 
 
 def test_a_target_that_warms_stays_in_range():

@@ -125,7 +125,7 @@ def test_sixteen_bits_go_through_the_trackers_range(tmp_path):
     write_otb(tmp_path / "raw/deep", squares(2, 7000, 7120, np.uint16), [BOX] * 2)
     prepare(tmp_path / "raw", tmp_path / "out")
     exemplar = np.atleast_3d(records(tmp_path / "out")[1]["exemplar"])[..., 0]
-    np.testing.assert_allclose([exemplar[88, 88], exemplar[88, 20]], [255 * 3 / 4, 255 / 4], atol=2)
+    np.testing.assert_allclose([exemplar[88, 88], exemplar[88, 20]], [255 * 2 / 3, 255 / 3], atol=2)
 
 
 def test_pairs_stay_in_their_track_and_mix_by_weight(prepared):
