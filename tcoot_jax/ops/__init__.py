@@ -7,9 +7,11 @@ from tcoot_jax.ops.intensity import adapt_range, intensity_range
 from tcoot_jax.ops.lanes import run_where, select
 from tcoot_jax.ops.peaks import dispersion, peak_offset
 from tcoot_jax.ops.sampling import Intensity, crop, sample, to_grey
+from tcoot_jax.ops.swarm import Swarm
 
 __all__ = [
     "Intensity",
+    "Swarm",
     "adapt_range",
     "as_frame",
     "boxes",

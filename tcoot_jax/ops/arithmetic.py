@@ -16,3 +16,11 @@ matmul = partial(jnp.matmul, precision="highest")
 def total(terms: Iterable[Array]) -> Array:
     """Add a few arrays one by one. Unlike a reduction, this fuses with what makes and uses them."""
     return reduce(operator.add, terms)
+
+
+def kept(values: Array) -> Array:
+    """Return non-negative values as they are, but held in memory.
+
+    XLA would compute them again in each of their readers, but it does not repeat a square root.
+    """
+    return jnp.sqrt(values * jnp.maximum(values, 0))

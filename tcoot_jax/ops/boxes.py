@@ -43,3 +43,28 @@ def rescaled(box: Box, factor: Scalar, image_size: Shaped[Array | np.ndarray, "2
     least = jnp.minimum(SMALLEST_SIDE / size.min(), 1)
     most = jnp.maximum((image_size / size).min(), 1)
     return around(centre(box), size * jnp.clip(factor, least, most))
+
+
+def stretched(box: Box, factors: Pair, image_size: Shaped[Array | np.ndarray, "2"]) -> Box:
+    """Scale each side by its own factor, within the limits of `rescaled`."""
+    size = box[2:]
+    limits = jnp.minimum(size, SMALLEST_SIDE), jnp.maximum(size, image_size)
+    return around(centre(box), jnp.clip(size * factors, *limits))
+
+
+def overlap(
+    first: Float[Array, "*#boxes 4"], second: Float[Array, "*#boxes 4"]
+) -> Float[Array, "*boxes"]:
+    """Intersection over union."""
+    width, height = (
+        jnp.maximum(
+            jnp.minimum(
+                first[..., axis] + first[..., axis + 2], second[..., axis] + second[..., axis + 2]
+            )
+            - jnp.maximum(first[..., axis], second[..., axis]),
+            0,
+        )
+        for axis in (0, 1)
+    )
+    areas = first[..., 2] * first[..., 3] + second[..., 2] * second[..., 3]
+    return width * height / jnp.maximum(areas - width * height, 1e-12)

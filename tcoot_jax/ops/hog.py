@@ -32,8 +32,7 @@ def fhog(
     """
     if not margin:
         patch = jnp.pad(patch, ((1, 1), (1, 1), (0, 0)), mode="reflect", reflect_type="odd")
-    rows, columns = (length - 2 - (length - 2) % cell for length in patch.shape[:2])
-    signed = _pool(*_gradients(patch[: rows + 2, : columns + 2]), cell)
+    signed = orientation_histograms(patch, cell)
     unsigned = signed[:9] + signed[9:]
     norms = _block_norms(total(plane**2 for plane in unsigned), cell)
     histograms = jnp.concatenate([signed, unsigned])
@@ -42,6 +41,14 @@ def fhog(
         return oriented
     energies = [total(jnp.minimum(plane * norm, CLIP) for plane in signed) for norm in norms]
     return jnp.concatenate([oriented, 0.2357 * jnp.stack(energies)])
+
+
+def orientation_histograms(
+    patch: Patch, cell: int
+) -> Float[Array, "orientations cell_rows cell_columns"]:
+    """Each cell's mean gradient in 18 directions, from a patch with a margin of one pixel."""
+    rows, columns = (length - 2 - (length - 2) % cell for length in patch.shape[:2])
+    return _pool(*_gradients(patch[: rows + 2, : columns + 2]), cell)
 
 
 def _gradients(patch: Patch) -> tuple[Float[Array, "rows columns"], Int[Array, "rows columns"]]:

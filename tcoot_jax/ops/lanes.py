@@ -17,6 +17,11 @@ def select(flag: Bool[Array, ""], chosen: Result, otherwise: Result) -> Result:
     return jax.tree.map(lambda first, second: jnp.where(flag, first, second), chosen, otherwise)
 
 
+def wide_group() -> int:
+    """A `group` for `run_where`, for work that most lanes ask for."""
+    return 1 if jax.default_backend() == "cpu" else 32
+
+
 def run_where(
     flag: Bool[Array, ""],
     function: Callable[..., Result],
