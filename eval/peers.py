@@ -1,6 +1,8 @@
 """Other libraries' trackers, behind the same two calls as ours. They need the `peers` extra."""
 
 from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,16 +18,18 @@ def dlib_dsst(frame: np.ndarray, box: np.ndarray) -> Step:
     return lambda frame: (tracker.update(frame), tracker.get_position())
 
 
-def opencv_csrt(frame: np.ndarray, box: np.ndarray) -> Step:
+def opencv(name: str, frame: np.ndarray, box: np.ndarray) -> Step:
     import cv2
 
-    tracker = cv2.TrackerCSRT.create()  # type: ignore[attr-defined,unused-ignore]
-    tracker.init(frame, [round(value) for value in box])
+    tracker = attrgetter(name)(cv2).create()
+    tracker.init(frame, tuple(round(value) for value in box))
     return tracker.update
 
 
 PEERS: dict[str, Callable[[np.ndarray, np.ndarray], Step]] = {
     "dlib": dlib_dsst,
-    "csrt": opencv_csrt,
+    "csrt": partial(opencv, "TrackerCSRT"),
+    "opencv-kcf": partial(opencv, "TrackerKCF"),
+    "opencv-tld": partial(opencv, "legacy.TrackerTLD"),
 }
-WANTS_BGR = {"csrt"}
+WANTS_BGR = {"csrt", "opencv-kcf", "opencv-tld"}

@@ -23,7 +23,14 @@ from eval.peers import PEERS, WANTS_BGR, Step
 from tcoot_jax.evaluation.datasets import Sequence, load_dataset
 from tcoot_jax.runtime.cache import enable_compilation_cache
 
-COMPARISONS = (("staple", "dlib"), ("dsst", "dlib"), ("tcoot", "csrt"))
+COMPARISONS = (
+    ("staple", "dlib"),
+    ("dsst", "dlib"),
+    ("kcf", "opencv-kcf"),
+    ("tcoot", "csrt"),
+    ("tld", "opencv-tld"),
+    ("tld-pso", "opencv-tld"),
+)
 LANE_STEPS = 60
 
 
@@ -77,7 +84,7 @@ def time_loop(dataset: list[Sequence], names: list[str]) -> None:
     print(f"{frames} frames of {len(dataset)} sequences")
     for name, total in spent.items():
         firing = _firing(ours[name].fired) if name in ours else ""
-        print(f"{name:8} {1000 * total / frames:7.2f} ms {frames / total:7.0f} frames/s{firing}")
+        print(f"{name:10} {1000 * total / frames:7.2f} ms {frames / total:7.0f} frames/s{firing}")
     for name, peer in COMPARISONS:
         if name in spent and peer in spent:
             print(f"{name} is {spent[peer] / spent[name]:.2f}x {peer}")
@@ -162,7 +169,7 @@ def main() -> None:
     )
     parser.add_argument("--lanes", nargs="+", type=int, default=[1, 256])
     arguments = parser.parse_args()
-    dataset = load_dataset(arguments.dataset)
+    dataset = list(load_dataset(arguments.dataset))
     if arguments.only:
         by_name = {each.name: each for each in dataset}
         if unknown := set(arguments.only) - set(by_name):
@@ -172,7 +179,7 @@ def main() -> None:
     enable_compilation_cache()
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}")
     if arguments.study == "loop":
-        time_loop(dataset, arguments.tracker or ["staple", "dsst", "tcoot", *PEERS])
+        time_loop(dataset, arguments.tracker or list(dict.fromkeys(sum(COMPARISONS, ()))))
     elif arguments.study == "many":
         time_many(dataset, arguments.tracker or ["staple", "tcoot"])
     else:

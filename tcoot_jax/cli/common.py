@@ -10,7 +10,9 @@ from tcoot_jax.options import parse_settings
 
 Commands: TypeAlias = "_SubParsersAction[Any]"
 
-TRACKER_HELP = "tcoot (the default), staple, dsst, siamfc, or module:factory"
+TRACKER_HELP = (
+    "tcoot (the default), staple, dsst, kcf, siamfc, tld, pso, tld-pso, or module:factory"
+)
 
 
 def add_tracker_flags(command: ArgumentParser) -> None:

@@ -12,31 +12,53 @@ import numpy as np
 from tcoot_jax.errors import InputError
 from tcoot_jax.options import configure, find
 from tcoot_jax.trackers.dsst import DSST
+from tcoot_jax.trackers.fixed_range import FixedRange
+from tcoot_jax.trackers.kcf import KCF
 from tcoot_jax.trackers.network import Weights
 from tcoot_jax.trackers.protocol import Tracker
+from tcoot_jax.trackers.pso import tracker as pso
 from tcoot_jax.trackers.siamfc import FIVE_SCALES, PAPER, SiamFC
 from tcoot_jax.trackers.staple import Staple
 from tcoot_jax.trackers.switch import DispersionSwitch
 from tcoot_jax.trackers.tcoot import TCOOT
+from tcoot_jax.trackers.tld import tracker as tld
 from tcoot_jax.weights import files
 
 FACTORIES: dict[str, Callable[[], Tracker]] = {
     "tcoot": lambda: TCOOT(Staple(), SiamFC(files.load("alexnet")), DispersionSwitch()),
     "staple": Staple,
     "dsst": DSST,
+    "kcf": KCF,
     "siamfc": lambda: SiamFC(files.load("alexnet")),
+    "tld": tld.TLD,
+    "pso": pso.PSO,
+    "tld-pso": tld.TLD.with_swarm,
 }
 
-PAPER_PRESETS: dict[str, dict[str, Any]] = {"tcoot": PAPER, "siamfc": PAPER}
+PAPER_PRESETS: dict[str, dict[str, Any]] = {
+    "tcoot": PAPER,
+    "siamfc": PAPER,
+    "tld": tld.PAPER | {"spread": 0.85},
+    "pso": pso.PAPER,
+    "tld-pso": tld.PAPER | tld.PSO_PAPER | pso.PAPER,
+}
 """The options that give a method as printed, for the trackers whose defaults depart from it."""
 
 
-def make(name: str = "tcoot", /, *, preset: str | None = None, **options: Any) -> Tracker:
+def make(
+    name: str = "tcoot",
+    /,
+    *,
+    preset: str | None = None,
+    intensity_range: Sequence[float] | None = None,
+    **options: Any,
+) -> Tracker:
     """Build a tracker.
 
     Args:
         name: One of `FACTORIES`, or `module:factory` for a function or class of your own.
         preset: "paper" gives the method as printed.
+        intensity_range: The stored values to read as 0 and 255, in place of an adaptive range.
         options: Any field of the tracker or of its parts. `weights` also takes a file, or the name
             of a shipped backbone.
     """
@@ -51,7 +73,8 @@ def make(name: str = "tcoot", /, *, preset: str | None = None, **options: Any) -
         options = FIVE_SCALES | options
     if preset:
         options = PAPER_PRESETS.get(name, {}) | options
-    return resolve(configure(tracker, options))
+    tracker = resolve(configure(tracker, options))
+    return tracker if intensity_range is None else FixedRange.of(tracker, intensity_range)
 
 
 def make_each(

@@ -1,0 +1,1 @@
+"""TLD: tracking, learning and detection. Also TLD-PSO, which changes two of its parts."""
