@@ -1,18 +1,18 @@
-"""One-pass success AUC over several data sets, in one batch.
+"""One-pass success AUC and precision over several data sets, in one batch.
 
 One sequence can swing by 0.5 on a rounding error, so a small set is scored by the mean over five
 first boxes: the label, and four that are moved and resized by a pixel.
 """
 
 import argparse
-from collections import defaultdict
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
+from eval.runs import JITTER, Clip, load_clips
 from tcoot_jax.cli.failure import reporting_errors
 from tcoot_jax.errors import InputError
-from tcoot_jax.evaluation.datasets import Sequence, load_dataset
 from tcoot_jax.evaluation.metrics import scores
 from tcoot_jax.io.atomic import write_json
 from tcoot_jax.options import parse_settings
@@ -21,25 +21,43 @@ from tcoot_jax.runtime.registry import make
 from tcoot_jax.runtime.tracking import collect
 from tcoot_jax.trackers.protocol import Tracker
 
-JITTER = np.array([[0, 0, 0, 0], [1, -1, 0, 1], [-1, 1, 1, 0], [-1, -1, 1, 1], [1, 1, -1, -1]])
 SMALL_SET = 10
 
 
-def measure(tracker: Tracker, sets: dict[str, list[Sequence]]) -> dict[str, dict[str, float]]:
-    """Each set's sequences and their success."""
-    entries = [(name, sequence) for name, sequences in sets.items() for sequence in sequences]
+def measure(
+    tracker: Tracker, clips: list[Clip], keys: int, counted: list[str]
+) -> dict[str, dict[str, dict[str, float]]]:
+    """For each set and each of its sequences: the scores, and the totals of some diagnostics."""
+    sizes = Counter(clip.group for clip in clips)
     jobs = []
-    for name, sequence in entries:
-        starts = sequence.boxes[0] + JITTER[: len(JITTER) if len(sets[name]) < SMALL_SET else 1]
-        jobs.append(Job(sequence.source, [Target(box) for box in starts]))
-    results: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for clip in clips:
+        first = clip.truth[0]
+        jittered = [Target(box) for box in first + JITTER]
+        repeated = [Target(first, repeat=key) for key in range(keys)]
+        jobs.append(Job(clip.source, jittered if sizes[clip.group] < SMALL_SET else repeated))
+    results: dict[str, dict[str, dict[str, float]]] = {group: {} for group in sizes}
     for index, tracks in collect(jobs, [tracker]):
         if isinstance(tracks, InputError):
             raise tracks
-        name, sequence = entries[index]
-        successes = [scores(track.boxes, sequence.boxes)["success"] for track in tracks]
-        results[name][sequence.name] = float(np.mean(successes))
+        group, name, _, truth = clips[index]
+        rows = [
+            scores(track.boxes, truth) | {each: track.info[each].sum() for each in counted}
+            for track in tracks
+        ]
+        names = ["success", "precision", *counted]
+        results[group][name] = {each: float(np.mean([row[each] for row in rows])) for each in names}
+        results[group][name]["frames"] = len(truth)
     return results
+
+
+def summary(rows: list[dict[str, float]], counted: list[str]) -> str:
+    success, precision = (np.mean([row[name] for row in rows]) for name in ("success", "precision"))
+    frames, *totals = (sum(row[name] for row in rows) for name in ["frames", *counted])
+    counts = (
+        f", {name} {total:.0f} in {frames} frames"
+        for name, total in zip(counted, totals, strict=True)
+    )
+    return f"success {success:.3f}, precision {precision:.3f}{''.join(counts)}"
 
 
 def main() -> None:
@@ -48,18 +66,27 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", metavar="SET", help="a folder in it; A+B pools two")
     parser.add_argument("--tracker", default="tcoot", metavar="NAME")
     parser.add_argument("--set", action="append", default=[], metavar="OPTION=VALUE")
+    parser.add_argument(
+        "--keys", type=int, default=1, help="random keys, on sets that are not small"
+    )
+    parser.add_argument("--count", nargs="+", default=[], metavar="INFO", help="diagnostics to sum")
+    parser.add_argument("--halves", type=Path, metavar="CSV", help="columns: set, sequence, half")
+    parser.add_argument("--half", help="use only the sequences that --halves puts in this one")
     parser.add_argument("--out", type=Path, metavar="JSON", help="for each sequence's score")
+    parser.set_defaults(frames=None)
     arguments = parser.parse_args()
     with reporting_errors("eval.accuracy"):
-        sets = {
-            name: [each for part in name.split("+") for each in load_dataset(arguments.root / part)]
-            for name in arguments.sets
-        }
-        results = measure(make(arguments.tracker, **parse_settings(arguments.set)), sets)
+        tracker = make(arguments.tracker, **parse_settings(arguments.set))
+        results = measure(tracker, load_clips(arguments), arguments.keys, arguments.count)
     if arguments.out:
         write_json(arguments.out, results)
-    means = (f"{name} {np.mean(list(results[name].values())):.3f}" for name in sets)
-    print(arguments.tracker, *arguments.set, *means, sep="  ")
+    for group, rows in results.items():
+        print(
+            arguments.tracker,
+            *arguments.set,
+            f"{group}:",
+            summary(list(rows.values()), arguments.count),
+        )
 
 
 if __name__ == "__main__":

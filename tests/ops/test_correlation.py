@@ -60,3 +60,17 @@ def test_box_means_match_slices():
     found = histograms.box_means(scores, shifts, np.array([2, 4]) / 8)
     wanted = [[scores[2 + y : 6 + y, 3 + x : 5 + x].mean() for x in (-2, 1)] for y in (-1, 2)]
     np.testing.assert_allclose(found, wanted, rtol=1e-5)
+
+
+def test_the_gaussian_kernel_compares_every_shift():
+    first, second = np.random.default_rng(0).uniform(0, 0.4, (2, 3, 6, 6)).astype(np.float32)
+    for other in (first, second):
+        distances = [
+            [((np.roll(first, (-y, -x), (1, 2)) - other) ** 2).mean() for x in range(6)]
+            for y in range(6)
+        ]
+        spectrum = fourier.transform(first)
+        against = spectrum if other is first else fourier.transform(other)
+        kernel = correlation.gaussian_kernel(spectrum, against, 0.5)
+        found = fourier.evaluate(kernel, 6, np.arange(6.0), np.arange(6.0))
+        np.testing.assert_allclose(found, np.exp(-np.array(distances) / 0.25), atol=1e-5)
