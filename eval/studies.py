@@ -74,20 +74,20 @@ def draw_strips(
     frames: dict[str, Int[np.ndarray, "tiles"]] | None = None,
 ) -> None:
     """A film strip of each sequence, on evenly spaced frames unless `frames` names others."""
-    sequences, styles = list(sequences), plots.line_styles(report)
+    sequences, colours = list(sequences), dict(zip(labels, plots.COLOURS, strict=False))
     with plots.paper_style():
         figure = Figure(figsize=(9, 1.32 * len(sequences) + 0.4), layout="constrained")
         rows = figure.subplots(len(sequences), squeeze=False)[:, 0]
         for axes, sequence in zip(rows, sequences, strict=True):
             even = np.unique(np.linspace(0, len(sequence) - 1, TILES).astype(int))
             boxes = {
-                styles[label]["color"]: report.results[label].runs[sequence.name][0].regions.boxes
+                colours[label]: report.results[label].runs[sequence.name][0].regions.boxes
                 for label in labels
             }
             axes.imshow(film_strip(sequence, (frames or {}).get(sequence.name, even), boxes))
             axes.set_title(sequence.name, loc="left", pad=3)
             axes.set_axis_off()
-        keys = [Patch(color=styles[label]["color"], label=label) for label in labels]
+        keys = [Patch(color=colours[label], label=label) for label in labels]
         keys.append(Patch(facecolor="white", edgecolor="grey", label="label"))
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
         plots.save(figure, stem)

@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from eval import tcoot_paper
+import tcoot_jax as tj
+from eval import tcoot_paper, tld_pso_paper
 from tests.helpers import ROOT, write_otb
 
 
@@ -40,3 +41,18 @@ def test_the_tcoot_paper(folder, no_plots):
     assert {path.stem for path in folder.glob("plots/*.pdf")} == {
         f"paper-{name}" for name in ("switch-Coke", "strips", "sweep")
     }
+
+
+def test_the_tld_pso_paper(folder, no_plots, monkeypatch):
+    trackers = tld_pso_paper.TRACKERS
+    made = [tj.make(name, preset="paper", **options) for name, options in trackers.values()]
+    assert len({(type(each.short_term), each.deletion) for each in made[:4]}) == 4
+    # One tracker plays every part, since compiling them all takes minutes.
+    monkeypatch.setattr(tld_pso_paper, "TRACKERS", dict.fromkeys(trackers, trackers["TLD"]))
+    tld_pso_paper.main(["sequences", "--repeats", "1", "--out", "."])
+    success = json.loads((folder / "summary.json").read_text())["trackers"]["TLD-PSO"]["success"]
+    assert table(folder / "paper-table.csv")["TLD-PSO"][2:] == [f"{success:.3f}", "0.488"]
+    times = table(folder / "paper-times.csv")
+    assert (times["Coke"][-1], times["Box"][:2]) == (f"{success:.3f}", ["–", "126.3"])
+    assert int(table(folder / "paper-library.csv")["TLD, positives"][0]) >= 1
+    assert (folder / "plots/paper-strips.pdf").exists()
