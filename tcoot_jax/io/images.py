@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import math
 import re
 import struct
@@ -28,6 +29,10 @@ MOST_STRAYS = 5
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _ORIENTATIONS = {2: (0, -1), 3: (2, 1), 4: (2, -1), 5: (3, -1), 6: (3, 1), 7: (1, -1), 8: (1, 1)}
 """For each EXIF code: the quarter turns anticlockwise, and then −1 for a mirror."""
+
+# They log what is also raised here, and harmless oddities once for every frame.
+for _library in ("tifffile", "imagecodecs"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -93,6 +98,8 @@ def read_pages(path: Path, start: int = 0) -> Iterator[Bitmap]:
                     file.filehandle.seek(file.pages.next_page_offset or 0)
                     if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
                         raise ValueError("the file is cut short")
+                    if number < (file.imagej_metadata or {}).get("images", 0):
+                        raise ValueError("ImageJ gave it no page; save the stack as a BigTIFF")
                     return
                 pixels = _tiff_page(page) if number >= start else None
             if pixels is not None:

@@ -19,7 +19,7 @@ def total(terms: Iterable[Array]) -> Array:
 
 
 def kept(values: Array) -> Array:
-    """Return non-negative values as they are, but held in memory.
+    """Return `max(values, 0)`, held in memory.
 
     XLA would compute them again in each of their readers, but it does not repeat a square root.
     """

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from tcoot_jax.ops.arithmetic import total
+from tcoot_jax.ops.arithmetic import kept, total
 from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 
@@ -79,9 +79,8 @@ def sample(
     if intensity is not None:
         values = values if deep else values - intensity[0]
         values = jnp.minimum(values * (255 / (intensity[1] - intensity[0])), 255)
-        # This is max(values, 0). XLA will not repeat a square root, so it stores the result and
-        # does not blend again in every consumer, which doubles Staple's time on a CPU.
-        values = jnp.maximum(values, 0) if nearest else jnp.sqrt(values * jnp.maximum(values, 0))
+        # Blending again in every consumer would double Staple's time on a CPU.
+        values = jnp.maximum(values, 0) if nearest else kept(values)
     values = jnp.moveaxis(values, 0, -1)
     if fill is not None:
         inside = (x >= 0) & (x <= frame.size[0]) & (y >= 0) & (y <= frame.size[1])

@@ -6,14 +6,14 @@ that against the method's own diagnostics. `python -m eval.confidence --fit` giv
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from tcoot_jax.ops import boxes
+from tcoot_jax.ops import boxes, grids
 from tcoot_jax.ops.arithmetic import total
 from tcoot_jax.ops.boxes import Box
 from tcoot_jax.ops.frames import FrameLike
@@ -91,11 +91,19 @@ def judge(
     return Belief(belief.first, box), Estimate(box, confidence, lost, info)
 
 
+def judged(
+    state: Any, estimate: Estimate, frame: FrameLike, calibration: Calibration = LIKENESS
+) -> tuple[Any, Estimate]:
+    """`judge`, for a state that is a named tuple with a `belief` and an `intensity`."""
+    belief, estimate = judge(state.belief, estimate, frame, state.intensity, calibration)
+    return state._replace(belief=belief), estimate
+
+
 def _look(frame: FrameLike, box: Box, intensity: Intensity | None) -> Look:
     grey = to_grey(crop(frame, boxes.centre(box), CONTEXT * box[2:], SIDE, intensity, margin=1))
     across, down = grey[1:-1, 2:] - grey[1:-1, :-2], grey[2:, 1:-1] - grey[:-2, 1:-1]
     gradient = jnp.sqrt(across**2 + down**2)
-    coarse = total(grey[row:-1:2, column:-1:2] for row in (1, 2) for column in (1, 2)) / 4
+    coarse = grids.pool(grey[1:-1, 1:-1])
     window = np.outer(*[np.hanning(len(coarse) + 2)[1:-1]] * 2).astype(np.float32)
     window /= window.sum()
     pattern = np.sqrt(window) * (coarse - (window * coarse).sum())

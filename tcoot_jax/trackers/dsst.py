@@ -21,7 +21,7 @@ from tcoot_jax.ops.peaks import refined_peak_offset
 from tcoot_jax.ops.sampling import Intensity, Patch
 from tcoot_jax.options import POSITIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
-from tcoot_jax.trackers.confidence import Belief, Calibration, first_belief, judge
+from tcoot_jax.trackers.confidence import Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 from tcoot_jax.trackers.scale import ScaleFilter
 
@@ -88,9 +88,7 @@ class DSST:
         return state._replace(box=box, template=blended, scale=scale)
 
     def step(self, state: DSSTState, frame: FrameLike) -> tuple[DSSTState, Estimate]:
-        state, estimate = follow(self, state, frame)
-        belief, estimate = judge(state.belief, estimate, frame, state.intensity, CALIBRATION)
-        return state._replace(belief=belief), estimate
+        return judged(*follow(self, state, frame), frame, CALIBRATION)
 
     def reach(self, state: DSSTState) -> Box:
         size, window = state.box[2:], self.window * state.box[2:] * (1 + 2 / self.grid)

@@ -24,10 +24,13 @@ from tcoot_jax.ops.peaks import refined_peak_offset
 from tcoot_jax.ops.sampling import Intensity
 from tcoot_jax.options import POSITIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
+from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 
 LABEL_WIDTH = 0.1
 """The label's σ, as a share of the target's mean side."""
+
+CALIBRATION = Calibration(0.84, {"pattern": 3.77, "contrast": 1.03, "edges": 1.93, "focus": 5.17})
 
 
 class Regression(NamedTuple):
@@ -41,6 +44,7 @@ class KCFState(NamedTuple):
     box: Box
     intensity: Intensity
     model: Regression
+    belief: Belief
 
 
 @struct.dataclass
@@ -64,7 +68,8 @@ class KCF:
     def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> KCFState:
         frame, box = as_frame(frame), boxes.as_box(box)
         intensity = intensity_range(frame, box)
-        return KCFState(box, intensity, self._fit(frame, box, intensity))
+        belief = first_belief(frame, box, intensity)
+        return KCFState(box, intensity, self._fit(frame, box, intensity), belief)
 
     def locate(self, state: KCFState, frame: FrameLike) -> Sighting:
         frame, cells = as_frame(frame), self.grid // template.CELL
@@ -86,11 +91,12 @@ class KCF:
         return state._replace(model=correlation.blend(state.model, fitted, self.template_rate))
 
     def step(self, state: KCFState, frame: FrameLike) -> tuple[KCFState, Estimate]:
-        return follow(self, state, frame)
+        return judged(*follow(self, state, frame), frame, CALIBRATION)
 
     def reach(self, state: KCFState) -> Box:
         window = self.window * state.box[2:] * (1 + 2 / self.grid)
-        return boxes.around(boxes.centre(state.box), 2 * window)
+        seen = jnp.maximum(window, CONTEXT * state.box[2:])
+        return boxes.around(boxes.centre(state.box), window + seen)
 
     def _features(self, frame: FrameLike, box: Box, intensity: Intensity) -> Spectrum:
         patch = template.read(frame, box, self.window * box[2:], self.grid, intensity)

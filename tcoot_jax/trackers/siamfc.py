@@ -22,7 +22,7 @@ from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.peaks import peak_offset
 from tcoot_jax.ops.sampling import Intensity, crop
 from tcoot_jax.options import SHARE, Interval, option
-from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judge
+from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.network import (
     EXEMPLAR_SIDE,
     SEARCH_SIDE,
@@ -133,9 +133,7 @@ class SiamFC:
         return state
 
     def step(self, state: SiamFCState, frame: FrameLike) -> tuple[SiamFCState, Estimate]:
-        state, estimate = follow(self, state, frame)
-        belief, estimate = judge(state.belief, estimate, frame, state.intensity, CALIBRATION)
-        return state._replace(belief=belief), estimate
+        return judged(*follow(self, state, frame), frame, CALIBRATION)
 
     def reach(self, state: SiamFCState) -> Box:
         side = SEARCH_SIDE * self.zoom_step ** (self.scales // 2) * pixel_size(state.box)

@@ -24,7 +24,7 @@ from tcoot_jax.ops.peaks import peak_index, refined_peak_offset
 from tcoot_jax.ops.sampling import Intensity, Patch
 from tcoot_jax.options import POSITIVE, SHARE, option
 from tcoot_jax.trackers import template
-from tcoot_jax.trackers.confidence import Belief, Calibration, first_belief, judge
+from tcoot_jax.trackers.confidence import Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.protocol import Estimate, Sighting, calibrated, follow
 from tcoot_jax.trackers.scale import ScaleFilter
 
@@ -113,9 +113,7 @@ class Staple:
         )
 
     def step(self, state: StapleState, frame: FrameLike) -> tuple[StapleState, Estimate]:
-        state, estimate = follow(self, state, frame)
-        belief, estimate = judge(state.belief, estimate, frame, state.intensity, CALIBRATION)
-        return state._replace(belief=belief), estimate
+        return judged(*follow(self, state, frame), frame, CALIBRATION)
 
     def reach(self, state: StapleState) -> Box:
         size, window = state.box[2:], _window(state.box) * (1 + 2 / self.grid)

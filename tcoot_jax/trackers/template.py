@@ -3,8 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from tcoot_jax.ops import boxes, correlation, fourier
-from tcoot_jax.ops.arithmetic import total
+from tcoot_jax.ops import boxes, correlation, fourier, grids
 from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike
@@ -27,8 +26,7 @@ def fit(patch: Patch, size: Pair, window: Pair) -> Filter:
     """Fit a filter to the target of `size` in the middle of a patch that spans `window`."""
     cells = len(patch) // CELL
     width = LABEL_WIDTH * jnp.sqrt(size.prod()) * cells / window
-    label = jnp.outer(correlation.gaussian(cells, width[1]), correlation.gaussian(cells, width[0]))
-    return correlation.fit(_spectrum(patch), fourier.transform(label[None]))
+    return correlation.fit(_spectrum(patch), correlation.label(cells, width))
 
 
 def respond(
@@ -41,8 +39,6 @@ def respond(
 
 
 def _spectrum(patch: Patch) -> fourier.Spectrum:
-    grey = to_grey(patch[1:-1, 1:-1])
-    grey = total(grey[row::CELL] for row in range(CELL))
-    grey = total(grey[:, column::CELL] for column in range(CELL)) / (255 * CELL**2) - 0.5
+    grey = grids.pool(to_grey(patch[1:-1, 1:-1]), CELL) / 255 - 0.5
     features = jnp.concatenate([fhog(patch, CELL, texture=False, margin=True), grey[None]])
     return correlation.windowed_spectrum(features)

@@ -136,6 +136,13 @@ def test_a_span_of_deep_video_gives_true_numbers_and_times(tmp_path, clip):
     assert open_source("ü.mp4").first().pixels.std() > 10
 
 
+def test_a_given_range_replaces_the_chosen_one(clip):
+    np.save("deep.npy", 7000 + 4 * clip[0][:6].astype(np.uint16))
+    for limits, lost in (("7000,8020", False), ("100,200", True)):
+        track(f"deep.npy --box {BOX} {HOT_SPOT} --set intensity_range={limits} --out boxes.csv")
+        assert (table("boxes.csv")[1:, -1] == lost).all()
+
+
 def test_a_change_of_size_keeps_the_boxes_so_far(walk, clip):
     write_frames(walk, clip[0][:1, :300], first=6)
     with pytest.raises(SystemExit, match="frame 6 is 480x300"):
@@ -149,6 +156,7 @@ def test_a_change_of_size_keeps_the_boxes_so_far(walk, clip):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("walk --set intensity_range=9,1", "two rising numbers"),
         ("walk --resume", "needs a file"),
         ("walk --start 8 --out b.csv", "no frames from 8 on"),
         ("walk/0000.png --out b.csv", "name the folder"),

@@ -170,6 +170,19 @@ def test_a_stack_that_is_cut_short_is_named(tmp_path, share):
             pixels(path)
 
 
+@pytest.mark.parametrize("name", ["clip.mkv", "clip.avi"])
+def test_a_video_that_lacks_only_its_index_is_whole(tmp_path, name):
+    path = write_video(tmp_path / name, NOISE, "mpeg4", "yuv420p")
+    path.write_bytes(path.read_bytes()[:-12])
+    assert len(pixels(path)) == 40
+
+
+def test_a_stack_without_its_pages_is_not_taken_for_one_frame(tmp_path):
+    tifffile.imwrite(tmp_path / "stack.tif", COUNTS, imagej=True, truncate=True)
+    with pytest.raises(InputError, match=r"frame 1.*BigTIFF"):
+        pixels(tmp_path / "stack.tif")
+
+
 def test_a_video_that_changes_size_names_the_frame(tmp_path):
     parts = [
         write_video(tmp_path / "part.h264", frames, "libx264", "yuv420p").read_bytes()

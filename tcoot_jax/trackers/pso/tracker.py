@@ -21,6 +21,7 @@ from tcoot_jax.ops.sampling import Intensity, Patch
 from tcoot_jax.ops.swarm import Points, Swarm
 from tcoot_jax.options import NON_NEGATIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
+from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.protocol import Estimate, Sighting, follow
 from tcoot_jax.trackers.pso.kernel import KernelHistogram
 from tcoot_jax.trackers.pso.parts import PartHistograms
@@ -38,12 +39,17 @@ PAPER = {
 }
 """The fitness as printed, with the textbook's swarm where the paper gives no values."""
 
+CALIBRATION = Calibration(
+    -0.24, {"match": 2.77, "pattern": 2.79, "contrast": 2.12, "edges": 1.88, "focus": 3.7}
+)
+
 
 class PSOState(NamedTuple):
     box: Box
     intensity: Intensity
     model: Any
     key: PRNGKeyArray
+    belief: Belief
 
 
 @struct.dataclass
@@ -80,7 +86,8 @@ class PSO:
         frame, box = as_frame(frame), boxes.as_box(box)
         intensity = intensity_range(frame, box)
         model = self._appearance.describe(*self._view(frame, box, intensity))
-        return PSOState(box, intensity, model, jax.random.key(0) if key is None else key)
+        key = jax.random.key(0) if key is None else key
+        return PSOState(box, intensity, model, key, first_belief(frame, box, intensity))
 
     def locate(self, state: PSOState, frame: FrameLike) -> Sighting:
         frame = as_frame(frame)
@@ -106,7 +113,7 @@ class PSO:
         confidence = self._appearance.confidence(
             state.model, patch, candidates(best.position[:, None])
         )
-        return Sighting(box, confidence, best.fitness[None, None])
+        return Sighting(box, confidence, best.fitness[None, None], {"match": confidence})
 
     def move(self, state: PSOState, box: Box) -> PSOState:
         return state._replace(box=box, key=jax.random.fold_in(state.key, 0))
@@ -116,14 +123,13 @@ class PSO:
         return state._replace(model=self._appearance.update(state.model, *view))
 
     def step(self, state: PSOState, frame: FrameLike) -> tuple[PSOState, Estimate]:
-        return follow(self, state, frame)
+        return judged(*follow(self, state, frame), frame, CALIBRATION)
 
     def reach(self, state: PSOState) -> Box:
         """The search may go to the window's edge, and a slightly larger window is read there."""
         window = self._window(state.box) * (1 + 2 / self.grid)
-        return boxes.around(
-            boxes.centre(state.box), window * (1 + jnp.exp(self.size_range * 2)) - state.box[2:]
-        )
+        seen = jnp.maximum(window, CONTEXT * state.box[2:]) * jnp.exp(self.size_range * 2)
+        return boxes.around(boxes.centre(state.box), window - state.box[2:] + seen)
 
     @property
     def _appearance(self) -> Any:

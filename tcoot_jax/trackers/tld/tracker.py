@@ -18,6 +18,7 @@ from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.lanes import run_where, select, wide_group
 from tcoot_jax.ops.sampling import Intensity
 from tcoot_jax.options import NON_NEGATIVE, SHARE, option
+from tcoot_jax.trackers.confidence import Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.protocol import LOST_BELOW, Estimate, Half, adapted
 from tcoot_jax.trackers.pso.tracker import PSO
 from tcoot_jax.trackers.tld import learning
@@ -43,6 +44,21 @@ PAPER = {
 }
 PSO_PAPER = {"confirm": False, "trust": 1.0, "detection_weight": 0.1, "ratio": "similarities"}
 
+CALIBRATION = Calibration(
+    1.19, {"odds": 0.18, "pattern": 4.3, "contrast": 1.26, "edges": 4.31, "focus": 5.1}
+)
+SWARM_CALIBRATION = Calibration(
+    0.47,
+    {
+        "odds": 0.2,
+        "usual_odds": 0.37,
+        "pattern": 1.63,
+        "contrast": 1.94,
+        "edges": 1.87,
+        "focus": 0.09,
+    },
+)
+
 
 class TLDState(NamedTuple):
     """`valid` says that the trajectory may be learned from, and `band` is the next to scan."""
@@ -56,6 +72,7 @@ class TLDState(NamedTuple):
     usual_odds: Scalar
     band: Int[Array, ""]
     key: PRNGKeyArray
+    belief: Belief
 
 
 class Hypothesis(NamedTuple):
@@ -118,6 +135,7 @@ class TLD:
             usual_odds=jnp.float32(4),
             band=jnp.int32(0),
             key=key,
+            belief=first_belief(frame, box, intensity),
         )
 
     def step(self, state: TLDState, frame: FrameLike) -> tuple[TLDState, Estimate]:
@@ -163,11 +181,13 @@ class TLD:
         }
         odds = self._odds(select(jumped, rival_belief, belief), result)
         usual = state.usual_odds + jnp.where(lost, 0, ODDS_RATE * (odds - state.usual_odds))
-        confidence = jnp.where(lost, 0, jnp.maximum(jax.nn.sigmoid(odds), LOST_BELOW))
-        state = TLDState(
-            box, state.intensity, short_term, model, valid, lost, usual, scan.next_band, key
+        state = state._replace(box=box, short_term=short_term, model=model, valid=valid, lost=lost)
+        state = state._replace(usual_odds=usual, band=scan.next_band, key=key)
+        estimate = Estimate(
+            box, jax.nn.sigmoid(odds), lost, info | {"odds": odds, "usual_odds": usual}
         )
-        return state, Estimate(box, confidence, lost, info)
+        calibration = SWARM_CALIBRATION if isinstance(self.short_term, PSO) else CALIBRATION
+        return judged(state, estimate, frame, calibration)
 
     def _examine(self, state: TLDState, frame: Frame, box: Box) -> Hypothesis:
         patches, variances = read_patches(frame, box[None], state.intensity)
