@@ -202,7 +202,7 @@ class TLD:
         )
 
     def _holds(self, state: TLDState, belief: Scalar, tracked: Hypothesis) -> Bool[Array, ""]:
-        """A target that changes wears the odds down slowly; one that has gone takes them with it."""
+        """A target that changes wears the odds down slowly; one that has gone makes them fall."""
         odds = self._odds(belief, tracked)
         vanished = (odds < 0) & (odds < state.usual_odds - FALL)
         return (belief >= LOST_BELOW) & ~(
