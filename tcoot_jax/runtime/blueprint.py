@@ -13,7 +13,7 @@ from flax.serialization import msgpack_serialize
 from tcoot_jax.errors import InputError
 from tcoot_jax.trackers.protocol import Tracker
 
-OWN_CLASSES = "tcoot_jax.trackers."
+OWN_CLASSES = ("tcoot_jax.trackers.", "tcoot_jax.ops.")
 
 
 def blueprint(part: Any) -> Any:
