@@ -7,7 +7,9 @@ from tests.helpers import ROOT
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("tcoot_jax/*/*.md")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/extending.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/extending.md", "docs/live.md"]
+)
 def test_the_examples_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     names = {}

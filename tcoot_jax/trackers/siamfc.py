@@ -46,7 +46,7 @@ FIVE_SCALES = {
 }
 """The published settings that go with `scales=5`."""
 
-CALIBRATION = Calibration(-1.45, {"sharpness": 0.91, "pattern": 1.81, "edges": 0.31, "focus": 1.39})
+CALIBRATION = Calibration(-0.2, {"sharpness": 0.28, "pattern": 4.43, "edges": 2.82, "focus": 0.81})
 
 
 class SiamFCState(NamedTuple):
