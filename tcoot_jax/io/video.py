@@ -29,7 +29,7 @@ def open_video(path: Path) -> Source:
         stream = container.streams.video[0]
         length, rate = stream.frames or None, stream.average_rate
         try:
-            check_size(stream.width, stream.height)
+            check_size(stream.codec_context.width, stream.codec_context.height)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     decode = functools.partial(_decode, path)
