@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import logging
 import math
 import re
@@ -27,6 +28,8 @@ SUFFIXES = JPEG_SUFFIXES | TIFF_SUFFIXES | {".png", ".bmp", ".pgm", ".ppm", ".we
 MOST_STRAYS = 5
 
 _NUMBER = re.compile(r"\d+(\.\d+)?")
+_DOTTED = re.compile(r"\d+(?:\.\d+)*")
+_PADDING = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _ORIENTATIONS = {2: (0, -1), 3: (2, 1), 4: (2, -1), 5: (3, -1), 6: (3, 1), 7: (1, -1), 8: (1, 1)}
 """For each EXIF code: the quarter turns anticlockwise, and then −1 for a mirror."""
 
@@ -42,22 +45,50 @@ def list_images(folder: Path) -> list[Path]:
         for path in folder.iterdir()
         if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
     ]
-    # Arrays that lie beside images are notes on them.
-    paths = _series([path for path in paths if path.suffix.lower() != ".npy"] or paths)
+    arrays = [path for path in paths if path.suffix.lower() == ".npy"]
+    images = [path for path in paths if path.suffix.lower() != ".npy"]
+    # Arrays that lie beside images are notes on them, unless the images are a few strays.
+    paths = _series(arrays if _are_strays(len(images), _groups(arrays)[0]) else images)
     if all(_NUMBER.fullmatch(path.stem) for path in paths):  # perhaps timestamps
         return sorted(paths, key=lambda path: Decimal(path.stem))
-    return natsorted(paths, key=lambda path: path.stem, alg=ns.IGNORECASE)
+    stems = dict(zip(paths, _with_even_decimals([path.stem for path in paths]), strict=True))
+    return natsorted(paths, key=stems.__getitem__, alg=ns.IGNORECASE)
 
 
-def _series(paths: list[Path]) -> list[Path]:
-    """The files whose names differ only in their numbers, without a preview or a plot."""
-    paths = [path for path in paths if _NUMBER.search(path.stem)] or paths
+def _with_even_decimals(stems: list[str]) -> list[str]:
+    """Give all numbers as many decimal places, so that 0.25 sorts before 0.5."""
+    numbers = [_DOTTED.findall(stem) for stem in stems]
+    for column in itertools.zip_longest(*numbers, fillvalue=""):
+        # Decimals of varying length have no final 0, so `cam1.9` and `cam1.10` count frames.
+        fractions = {number.partition(".")[2] for number in column} - {""}
+        if len(set(map(len, fractions))) > 1 and any(re.search(r"\d0$", f) for f in fractions):
+            return stems
+    places = max((len(each.partition(".")[2]) for row in numbers for each in row), default=0)
+
+    def even(number: re.Match[str]) -> str:
+        whole, _, fraction = number[0].partition(".")
+        return number[0] if "." in fraction else f"{whole}.{fraction.ljust(places, '0')}"
+
+    return [_DOTTED.sub(even, stem) for stem in stems] if places else stems
+
+
+def _groups(paths: list[Path]) -> list[list[Path]]:
+    """The files whose names differ only in their numbers, with the largest group first."""
     groups = defaultdict(list)
     for path in sorted(paths):
         groups[_NUMBER.sub("0", path.stem.lower())].append(path)
-    main, *others = sorted(groups.values(), key=len, reverse=True) or [[]]
-    strays = len(paths) - len(main)
-    if strays <= min(MOST_STRAYS, len(main) / 2):
+    return sorted(groups.values(), key=len, reverse=True) or [[]]
+
+
+def _are_strays(count: int, series: list[Path]) -> bool:
+    return count <= min(MOST_STRAYS, len(series) / 2)
+
+
+def _series(paths: list[Path]) -> list[Path]:
+    """The frames, without a preview or a plot."""
+    paths = [path for path in paths if _NUMBER.search(path.stem)] or paths
+    main, *others = _groups(paths)
+    if _are_strays(len(paths) - len(main), main):
         return main
     if len(main) > 1 and 4 * len(main) >= len(paths):
         raise InputError(
@@ -165,7 +196,15 @@ def _jpeg(data: bytes) -> Bitmap:
     """Several times faster than Pillow, and it lets other threads run."""
     height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
     check_size(width, height)
-    pixels = simplejpeg.decode_jpeg(data, "GRAY" if colours == "Gray" else "RGB")
+    space = "GRAY" if colours == "Gray" else "RGB"
+    try:
+        pixels = simplejpeg.decode_jpeg(data, space)
+    except ValueError as error:
+        # Webcams pad with zeros before the end marker. The flag alone would also let damage pass.
+        padding = _PADDING.search(str(error))
+        if not padding or bytes(int(padding[1])) + b"\xff\xd9" not in data:
+            raise
+        pixels = simplejpeg.decode_jpeg(data, space, strict=False)
     if data.find(b"Exif\0\0", 0, 2**16) < 0:
         return pixels
     return _upright(pixels, Image.open(io.BytesIO(data)).getexif().get(ExifTags.Base.Orientation))

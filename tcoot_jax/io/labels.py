@@ -13,11 +13,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from tcoot_jax.errors import InputError
-
-_CORNER_OR_CENTRE = re.compile(
-    r"\b([xy]_?max|[xy]2|right|bottom|c[xy]|[xy]_?c|([xy]_?)?cent(er|re)(_?[xy])?)\b", re.IGNORECASE
-)
-_COLUMN_NAMES = {"left": "x", "top": "y", "width": "w", "height": "h"}
+from tcoot_jax.io.headings import box_columns
 
 Rows: TypeAlias = list[list[float]] | Float[np.ndarray, "frames columns"]
 
@@ -104,6 +100,13 @@ def read_values(path: Path) -> Float[np.ndarray, "values"]:
     return np.array(values, float)
 
 
+def read_column(path: Path, name: str) -> Float[np.ndarray, "frames"]:
+    """Read the numbers under one name of a table's first row."""
+    (_, heading), *rows = read_table(path)
+    column = heading.index(name)
+    return np.array([_numbers([cells[column]], place)[0] for place, cells in rows], float)
+
+
 def read_table(path: Path) -> Iterator[tuple[str, list[str]]]:
     """The cells of each row that has any, after the file and line for a message about them."""
     for number, line in enumerate(read_text(path).splitlines(), 1):
@@ -128,36 +131,30 @@ def _rows(path: Path, text: str) -> Rows:
                 return table
 
     rows: list[list[float]] = []
-    heading: list[str] = []
+    heading: tuple[str, ...] = ()
     last_frame = -math.inf
     for place, cells in read_table(path):
         if not rows and _is_text(cells):
-            heading = cells
-            names = [_COLUMN_NAMES.get(cell.lower(), cell.lower()) for cell in heading]
+            heading = tuple(cells)
+            names = [cell.lower().lstrip("# ") for cell in heading]
             continue
-        if heading and set("xywh") <= set(names):
-            if len(cells) != len(names):
-                raise InputError(f"{place}: {len(cells)} cells under {len(names)} names")
-            if "frame" in names and (frame := _number(cells[names.index("frame")])) is not None:
+        try:
+            columns = box_columns(heading, len(cells))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        if columns:
+            by_name = dict(zip(reversed(names), reversed(cells), strict=False))
+            if (frame := _number(by_name.get("frame", ""))) is not None:
                 if frame <= last_frame:
                     raise InputError(f"{place}: frame {frame:g} comes after frame {last_frame:g}")
                 last_frame = frame
-            cells = [cells[names.index(name)] for name in "xywh"]
-        elif not rows and len(cells) == len(heading) and _names_other_columns(heading):
-            raise InputError(f"{place}: the columns must be x, y, w, h, not {', '.join(heading)}")
+            cells = [cells[column] for column in columns]
         row = _numbers(cells, place)
         is_code = len(row) == 1 and (row[0] in (-1, 0, 1, 2) or math.isnan(row[0]))
         if len(row) not in (4, 8) and not is_code:
             raise InputError(f"{place}: {len(row)} numbers; expected x, y, w, h or four corners")
         rows.append(row)
     return rows
-
-
-def _names_other_columns(heading: list[str]) -> bool:
-    """Whether four or eight columns are something other than a box or a polygon."""
-    if len(heading) == 8:
-        return not all("xy"[index % 2] in name.lower() for index, name in enumerate(heading))
-    return len(heading) == 4 and any(map(_CORNER_OR_CENTRE.search, heading))
 
 
 def _anti_uav_rows(path: Path, text: str) -> Rows:

@@ -199,6 +199,10 @@ def test_a_video_that_changes_size_names_the_frame(tmp_path):
         ("1.png 2.png 10.png", "preview.png 1.npy Thumbs.db"),
         ("IMG_8.JPG img_9.jpg IMG_10.jpeg IMG_11.jpg", "plot_v2.png IMG_8(1).JPG"),
         ("1_ab.png 2_cd.png 3_ef.png", "cover.jpg"),
+        ("ir_0001.npy ir_0002.npy ir_0003.npy", "preview.png"),
+        ("t_0.0.png t_0.25.png t_0.5.png t_0.75.png t_1.0.png", ""),
+        ("t_0.5_ir.png t_1_ir.png t_1.25_ir.png t_1.5_ir.png", ""),
+        ("cam1.8.png cam1.9.png cam1.10.png cam1.11.png", ""),
         ("a.png b.png c.png", "notes.txt"),
     ],
 )
@@ -238,3 +242,14 @@ def test_a_pickled_array_is_refused(tmp_path):
 def test_an_empty_span_is_refused(span, message):
     with pytest.raises(InputError, match=message):
         pixels(COUNTS, *span)
+
+
+def test_a_padded_jpeg_is_read_and_a_damaged_one_is_not(tmp_path):
+    Image.fromarray(NOISE[0]).save(path := tmp_path / "1.jpg")
+    clean, body, end = pixels(tmp_path), path.read_bytes()[:-2], b"\xff\xd9"
+    path.write_bytes(body + bytes(100) + end)
+    np.testing.assert_array_equal(pixels(tmp_path), clean)
+    for damaged in (body[:-500], body[:-500] + end, body + b"junk" * 25 + end):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="unreadable"):
+            pixels(tmp_path)

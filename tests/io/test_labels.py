@@ -21,6 +21,12 @@ def read(tmp_path):
     [
         "1.5,2,30,40\n5,6,7,8",
         "frame,h,w,y,x,note\n0,40,30,2,1.5,seen\n1,8,7,6,5,seen",
+        "ymin,xmin,height,width\n2,1.5,40,30\n6,5,8,7",
+        "row,col,height,width\n2,1.5,40,30\n6,5,8,7",
+        "# y x h w\n2 1.5 40 30\n6 5 8 7",
+        "#,x,y,w,h\n1,1.5,2,30,40\n2,5,6,7,8",
+        "bbox_x1,bbox_y1,bbox_w,bbox_h\n1.5,2,30,40\n5,6,7,8",
+        "Car at top left\n1.5,2,30,40\n5,6,7,8",
         "1.5\t2\t30\t40\r\n5\t6\t7\t8\r\n\r\n",
         "\ufeff1.5, 2, 30, 40,\n\n5  6  7  8 \n",
         "Boxes for clip 7\nx;y;w;h\n1,5;2;30;40\n5;6;7;8\n",
@@ -33,6 +39,7 @@ def test_files_as_people_save_them(read, text):
 
 def test_absent_targets_become_nan(read):
     assert np.isnan(read("NaN,NaN,NaN,NaN\n0,0,0,0\n-1,-1,-1,-1\n0,0,0,0,0,0,0,0\n0")).all()
+    assert np.isnan(read("x1,y1,x2,y2,x3,y3,x4,y4\n0,0,0,0")).all()
 
 
 def test_polygons_keep_their_centre_and_area(read):
@@ -64,6 +71,18 @@ def test_flags_in_a_row_or_a_column(tmp_path, text):
         ("1,5 2,5 3,5 4,5", "line 1"),
         ("x1,y1,x2,y2\n1,2,3,4", "must be x, y, w, h"),
         ("cx,cy,w,h\n1,2,3,4", "line 2: the columns must be x, y, w, h"),
+        *(
+            (f"{heading}\n1,2,3,4", "labels.txt, line 2: the columns must be")
+            for heading in (
+                "x0,y0,x1,y1",
+                "xtl,ytl,xbr,ybr",
+                "bbox_x1,bbox_y1,bbox_x2,bbox_y2",
+                "# x1 y1 x2 y2",
+                "# columns: left top right bottom",
+                "xa,ya,xb,yb",
+            )
+        ),
+        ("id,width,height,class,xmin,ymin,xmax,ymax\n1,2,3,4,5,6,7,8", "must be x, y, w, h"),
         ("1,2,3,4\n17", "line 2: 1 numbers"),
         ('{"exist": [1], "gt_rect": [[1, 2, 3]]}', "expected JSON"),
         ('{"exist": [1, 1], "gt_rect": [[1, 2, 3, 4]]}', "expected JSON"),
