@@ -92,9 +92,7 @@ def _evaluate(arguments: Namespace) -> None:
         for swept in combinations(grid)
         for name, each in zip(names, make_each(names, fixed | swept), strict=True)
     ]
-    weights = {used["weights"] for _, _, used in made if "weights" in used}
-    stems_differ = len({Path(str(each)).stem for each in weights}) == len(weights)
-    trackers = {_label(name, used, stems_differ): tracker for name, tracker, used in made}
+    trackers = {_label(name, used, arguments.seed): tracker for name, tracker, used in made}
     with _failing_at_the_end():
         report = evaluate(
             trackers,
@@ -147,12 +145,17 @@ def _grid(sweeps: list[str]) -> dict[str, list[Any]]:
     return grid
 
 
-def _label(name: str, options: Mapping[str, Any], short_weights: bool) -> str:
-    """A folder name that tells variants of one tracker apart."""
-    settings = (
-        f"{option}={Path(str(value)).stem if option == 'weights' and short_weights else value}"
-        for option, value in options.items()
-    )
+def _label(name: str, options: Mapping[str, Any], seed: int) -> str:
+    """A folder name that tells variants of one tracker apart, in this command and in later ones."""
+    from tcoot_jax.evaluation.fingerprints import digest
+
+    def text(option: str, value: Any) -> str:
+        if option.rpartition(".")[2] == "weights" and (file := Path(str(value))).is_file():
+            return f"{file.stem}-{digest([file.read_bytes()])[:8]}"
+        return str(value)
+
+    settings = [f"{option}={text(option, value)}" for option, value in options.items()]
+    settings += [f"seed={seed}"] if seed else []
     return re.sub(r"[^\w.=,+-]", "_", ",".join([name, *settings]))
 
 

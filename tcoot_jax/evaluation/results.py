@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from tcoot_jax.io.labels import (
     as_regions,
     format_regions,
     is_box,
+    read_column,
     read_regions,
     read_text,
     read_values,
@@ -49,8 +50,9 @@ class Results:
 class ResultFolder:
     """Finds the files of each sequence, whichever way a toolkit spells its name."""
 
-    def __init__(self, path: Path, protocol: Protocol) -> None:
+    def __init__(self, path: Path, protocol: Protocol, sequences: Iterable[Sequence]) -> None:
         self._protocol = protocol
+        names = {canonical(sequence.name) for sequence in sequences}
         self._single: defaultdict[str, list[Path]] = defaultdict(list)
         self._numbered: dict[str, Path] = {}
         for entry in sorted(path.glob("[!.]*")):
@@ -59,7 +61,10 @@ class ResultFolder:
                 stem = stem if stem != entry.stem else stem.rpartition("_")[0] or stem
                 self._single[canonical(stem)].append(entry)
             elif entry.suffix in (".txt", ".csv") and protocol.runs_per_key == 1:
-                self._single[canonical(entry.stem.removesuffix("_IR"))].append(entry)
+                self._single[canonical(entry.stem)].append(entry)
+        for stem in self._single.keys() - names:
+            if stem.endswith("_ir"):  # Anti-UAV's toolkit adds this
+                self._single.setdefault(canonical(stem.removesuffix("_ir")), self._single[stem])
         for name in (".", *EXPERIMENTS.get(protocol.kept_as, ()), protocol.kept_as):
             folders = (each for each in (path / name).glob("[!.]*") if each.is_dir())
             self._numbered |= {canonical(folder.name): folder for folder in folders}
@@ -142,11 +147,11 @@ def _read(file: Path, first_pixel: int, protocol: Protocol) -> list[Run]:
         if len(runs) > protocol.runs_per_key:
             raise InputError(f"{file}: {len(runs)} runs, so it is not a result of {protocol.title}")
         return runs
-    if file.suffix == ".csv" and read_text(file).startswith(",".join(HEADER)):
-        first_pixel = 0  # a table from `tcoot track`, which knows of no benchmark
-    regions = read_regions(file, first_pixel)
+    # A table from `tcoot track` knows of no benchmark's first pixel.
+    is_table = file.suffix == ".csv" and read_text(file).startswith(",".join(HEADER))
+    regions = read_regions(file, 0 if is_table else first_pixel)
     if not (path := confidence_file(file)).exists():
-        return [Run(regions)]
+        return [Run(regions, read_column(file, "confidence") if is_table else None)]
     confidence, count = read_values(path), len(regions.boxes)
     if len(confidence) == count - 1:  # VOT's toolkit leaves the first row blank
         confidence = np.insert(confidence, 0, np.nan)

@@ -20,7 +20,7 @@ from tcoot_jax.evaluation.report import Report
 from tcoot_jax.evaluation.results import Results, as_stored
 from tcoot_jax.evaluation.scoring import PathLike, as_dataset, finish
 from tcoot_jax.evaluation.sequences import Sequence
-from tcoot_jax.evaluation.store import Store, file_name
+from tcoot_jax.evaluation.store import Store, check_report_free, file_name
 from tcoot_jax.io.labels import Regions
 from tcoot_jax.ops.frames import as_frame
 from tcoot_jax.options import configure, describe
@@ -67,6 +67,8 @@ def evaluate(
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
     check_seed(seed)
+    if out:
+        check_report_free(Path(out))
     dataset = as_dataset(dataset).with_frames()
     chosen = protocol_for(protocol, dataset, eao_interval)
     entrants = [

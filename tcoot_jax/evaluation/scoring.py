@@ -87,7 +87,7 @@ def finish(
 
 def _tracker_folders(path: Path, dataset: Dataset, protocol: Protocol) -> Iterator[Path]:
     def has_results(folder: Path) -> bool:
-        return any(map(ResultFolder(folder, protocol).files, dataset))
+        return any(map(ResultFolder(folder, protocol, dataset).files, dataset))
 
     if not path.is_dir():
         raise InputError(f"{path}: no such folder")
@@ -112,13 +112,15 @@ def _labelled(folders: list[Path]) -> dict[str, Path]:
 def _read(path: Path, dataset: Dataset, protocol: Protocol) -> Results:
     if not path.is_dir():
         raise InputError(f"{path}: no such folder")
-    folder, store = ResultFolder(path, protocol), Store(path, protocol)
+    folder, store = ResultFolder(path, protocol, dataset), Store(path, protocol)
     results = Results(about=_about(store))
     for sequence in dataset:
         try:
             if store.is_outdated(sequence):
                 raise InputError(f"{path}: {sequence.name} is left from an earlier tracker")
             if runs := folder.read(sequence):
+                if protocol.cuts_to_image:
+                    _ = sequence.image_size  # an unreadable frame fails here, and alone
                 results.runs[sequence.name] = runs
         except InputError as error:
             results.failed[sequence.name] = str(error)

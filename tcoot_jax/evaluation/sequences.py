@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from tcoot_jax.errors import InputError
-from tcoot_jax.io.images import list_images
+from tcoot_jax.io.images import MOST_STRAYS, list_images
 from tcoot_jax.io.labels import Regions, read_regions, read_text, read_values
 from tcoot_jax.io.sources import Picture, Source, frame_folder, from_images, open_source
 
@@ -156,7 +156,7 @@ def read_sequence(
         raise InputError(f"{file}: no boxes")
     if labels.codes is not None and (labels.codes > 0).any():
         raise InputError(f"{file}: a row has a single number; expected x, y, w, h or four corners")
-    images, video = _footage(folder, file) if folder else ([], None)
+    images, video = _footage(folder, file, count) if folder else ([], None)
     if len(images) != count and layout in ("otb", "labels"):
         images = images[OTB_LABELLED_FRAMES.get(name.casefold(), slice(None))] or images
     if name == "Board" and count == len(images) + 1 and np.isnan(labels.boxes[-1]).all():
@@ -212,16 +212,18 @@ def _matching(folder: Path, patterns: str) -> list[Path]:
     return [path for path in paths if path.is_file() and not path.name.startswith(".")]
 
 
-def _footage(folder: Path, labels: Path) -> tuple[list[Path], Path | None]:
+def _footage(folder: Path, labels: Path, count: int) -> tuple[list[Path], Path | None]:
     """A video named like the labels, or else the folder's images, or else its only video."""
     if video := video_named_like(labels):
         return [], video
-    if images := list_images(frame_folder(folder)):
+    images = list_images(frame_folder(folder))
+    if len(images) >= min(count, MOST_STRAYS + 1):
         return images, None
+    # So few images, beside a video, are previews of it.
     videos = [path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES]
     if len(videos) > 1:
         raise InputError(f"{folder}: {labels.name} could be of any of {len(videos)} videos")
-    return [], next(iter(videos), None)
+    return ([], videos[0]) if videos else (images, None)
 
 
 def _hidden(labels: Path, count: int) -> Bool[np.ndarray, "frames"]:

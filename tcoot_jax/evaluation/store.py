@@ -25,6 +25,17 @@ def file_name(text: str) -> str:
     return re.sub(unsafe, lambda found: f"%{ord(found[0]):02X}", text)
 
 
+def check_report_free(out: Path) -> None:
+    """Refuse to replace a user's files. Our summary, which is written first, marks the rest."""
+    paths = (out / name for name in RESERVED)
+    taken = [path for path in paths if path.is_file() or any(path.glob("*"))]
+    if taken and "tcoot_jax" not in read_record(out / "summary.json", version=None):
+        raise InputError(
+            f"{taken[0]}: was not written by an evaluation, and the report needs its name;"
+            " choose another folder"
+        )
+
+
 class Store:
     """One tracker's folder, under one protocol.
 
@@ -35,7 +46,7 @@ class Store:
     def __init__(self, folder: Path, protocol: Protocol) -> None:
         self.folder, self._protocol = folder, protocol
         self._manifest = folder / RECORDS / f"{protocol.kept_as}.json"
-        self.about = _load(self._manifest)
+        self.about = read_record(self._manifest)
 
     @classmethod
     def all_in(cls, out: Path, protocol: Protocol) -> Iterator["Store"]:
@@ -56,7 +67,7 @@ class Store:
 
     def load(self, sequence: Sequence, fingerprint: str) -> list[Run] | None:
         """The stored runs, if this tracker made them from this sequence."""
-        record = _load(self._record(sequence))
+        record = read_record(self._record(sequence))
         with contextlib.suppress(OSError, InputError, KeyError):
             if (record["tracker"], record["sequence"]) == (self.about["digest"], fingerprint):
                 files = [self.folder / name for name in record["files"]]
@@ -67,7 +78,7 @@ class Store:
 
     def is_outdated(self, sequence: Sequence) -> bool:
         """Whether an interrupted run has left an earlier tracker's result among its own."""
-        record = _load(self._record(sequence))
+        record = read_record(self._record(sequence))
         return bool(record) and record.get("tracker") != self.about.get("digest")
 
     def save(self, sequence: Sequence, fingerprint: str, runs: list[Run]) -> None:
@@ -91,10 +102,10 @@ class Store:
         return self._manifest.with_suffix("") / f"{sequence.name}.json"
 
 
-def _load(path: Path) -> dict[str, Any]:
+def read_record(path: Path, version: int | None = FORMAT_VERSION) -> dict[str, Any]:
     """A record that is missing, damaged or of another version vouches for nothing."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         content = json.loads(path.read_bytes())
-        if content["format_version"] == FORMAT_VERSION:
+        if content["format_version"] == version or version is None:
             return content
     return {}

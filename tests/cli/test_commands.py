@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tcoot_jax.cli.evaluation import _label
 from tcoot_jax.cli.main import main
 from tcoot_jax.evaluation.metrics import overlap
 from tcoot_jax.io.sources import open_source
@@ -142,3 +143,13 @@ def test_the_demo_shows_tcoot_holding_what_staple_loses(tmp_path, capsys):
     assert success["tcoot"] > 0.85 > success["staple"]
     assert open_source(tmp_path / "demo.mp4").length == 200
     assert Image.open(tmp_path / "dispersion.png").width > 800
+
+
+def test_checkpoints_of_one_name_and_seeds_get_labels_of_their_own(tmp_path):
+    labels = []
+    for run, content in enumerate(["one", "two", "one"]):
+        (file := tmp_path / str(run) / "best.safetensors").parent.mkdir()
+        file.write_text(content)
+        labels.append(_label("siamfc", {"weights": str(file)}, 0))
+    assert labels[0] == labels[2] != labels[1] and labels[0].startswith("siamfc,weights=best-")
+    assert _label("tcoot", {"weights": "light"}, 3) == "tcoot,weights=light,seed=3"

@@ -7,7 +7,7 @@ import scipy.stats
 
 import tcoot_jax as tj
 from tcoot_jax.io.table import HEADER
-from tests.evaluation.helpers import BOX, write_rows, write_sequence
+from tests.evaluation.helpers import ABSENT, BOX, Drifter, write_rows, write_sequence
 
 FOUND = [BOX, [25, 20, 10, 10], BOX]
 
@@ -130,3 +130,57 @@ def test_intervals_match_scipys_and_pairing_narrows_them(tmp_path):
     assert interval == pytest.approx(reference(gains), abs=0.001)
     assert report["better"]["intervals"]["ao"][0] < report["worse"]["ao"] and interval[0] > 0
     assert report.summary["differences"]["worse"]["ao"]["value"] == pytest.approx(-value)
+
+
+def test_longterm_uses_the_confidence_in_a_table_from_tcoot_track(tmp_path):
+    write_sequence(tmp_path / "data/a", [BOX, BOX, ABSENT], frames=False)
+    rows = [[frame, "nan", 0, *BOX, sure, 0] for frame, sure in enumerate([1, 0.9, 0.1])]
+    write_rows(tmp_path / "T/a.csv", [HEADER, *rows])
+    row = tj.score(tmp_path / "T", tmp_path / "data", protocol="longterm")["T"]
+    assert (row["f_score"], row["threshold"]) == (1, 0.9)
+
+
+def test_a_sequence_named_like_an_anti_uav_result_keeps_its_file(tmp_path):
+    for name in ("walk", "walk_IR"):
+        write_sequence(tmp_path / "data" / name, [BOX] * 3, frames=False)
+    write_rows(tmp_path / "T/walk_IR.txt", FOUND)
+    row = tj.score(tmp_path / "T", tmp_path / "data")["T"]
+    assert (list(row["sequences"]), row["missing"]) == (["walk_IR"], ["walk"])
+
+
+@pytest.mark.parametrize("protocol", ["longterm", "reset"])
+def test_an_unreadable_first_frame_fails_only_its_sequence(tmp_path, data, no_plots, protocol):
+    for name, length in (("a", 6), ("b", 9)):
+        write_rows(tmp_path / f"T/{name}.txt", [1] + [BOX] * (length - 1))
+    min(data.glob("b/*.png")).write_text("")
+    with pytest.warns(UserWarning, match="unreadable"):
+        row = tj.score(tmp_path / "T", data, protocol=protocol, out=tmp_path / "out")["T"]
+    assert (list(row["sequences"]), list(row["failed"])) == (["a"], ["b"])
+
+
+def test_a_preview_beside_a_video_is_not_its_footage(tmp_path):
+    folder = write_sequence(tmp_path / "a", [BOX] * 6, frames=False)
+    for name in ("clip.mp4", "preview.png"):
+        (folder / name).touch()
+    assert tj.load_dataset(folder)[0].files == (folder / "clip.mp4",)
+
+
+@pytest.mark.parametrize("name", ["table.tex", "summary.json", "plots/success.png"])
+def test_a_users_file_is_not_replaced_by_the_report(tmp_path, data, decoded, name):
+    write_rows(tmp_path / "T/a.txt", [BOX] * 6)
+    own = write_rows(tmp_path / "out" / name, ["mine"])
+    for run, what in ((tj.evaluate, Drifter()), (tj.score, tmp_path / "T")):
+        with pytest.raises(tj.InputError, match="was not written by an evaluation"):
+            run(what, data, out=tmp_path / "out")
+        assert not decoded and own.read_text() == "mine\n"
+
+
+def test_only_our_own_earlier_plots_are_removed(tmp_path):
+    data = write_sequence(tmp_path / "data/a", [BOX] * 3, frames=False)
+    results, out = write_rows(tmp_path / "T/a.txt", FOUND).parent, tmp_path / "out"
+    tj.score(results, data, protocol="longterm", out=out)
+    (out / "plots/mine.png").touch()
+    assert (out / "plots/f_score.pdf").exists()
+    tj.score(results, data, out=out)
+    stems = {path.stem.partition("-")[0] for path in (out / "plots").iterdir()}
+    assert {"mine", "success"} <= stems and not stems & {"f_score", "precision_recall"}

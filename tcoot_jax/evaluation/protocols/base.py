@@ -87,6 +87,11 @@ class Protocol(abc.ABC):
     def method(self) -> dict[str, Any]:
         """What a reader needs to repeat the scoring, with a sentence of it as `description`."""
 
+    @property
+    def cuts_to_image(self) -> bool:
+        """Whether scoring needs the size of the frames."""
+        return self.rules.cut_to_image
+
     def starts(self, sequence: Sequence) -> list[Start]:
         return [Start(sequence.boxes[0])]
 

@@ -30,6 +30,10 @@ class LongTerm(Protocol):
     thresholds: tuple[float, ...] = ()
 
     @property
+    def cuts_to_image(self) -> bool:
+        return True
+
+    @property
     def measures(self) -> tuple[Measure, ...]:
         return (
             Measure("f_score", "F-score"),

@@ -66,6 +66,10 @@ class Reset(Protocol):
     derived: bool
 
     @property
+    def cuts_to_image(self) -> bool:
+        return True
+
+    @property
     def measures(self) -> tuple[Measure, ...]:
         return (
             Measure("eao", "EAO"),

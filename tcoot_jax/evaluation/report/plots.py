@@ -15,8 +15,8 @@ from matplotlib.font_manager import fontManager
 from tcoot_jax.evaluation.attributes import SPELLED_OUT
 from tcoot_jax.evaluation.protocols.base import Curve, Tally
 from tcoot_jax.evaluation.report.tables import number
-from tcoot_jax.evaluation.store import file_name
-from tcoot_jax.io.atomic import replacing
+from tcoot_jax.evaluation.store import FORMAT_VERSION, file_name, read_record
+from tcoot_jax.io.atomic import replacing, write_json
 
 if TYPE_CHECKING:
     from tcoot_jax.evaluation.report.summary import Report
@@ -82,7 +82,16 @@ def save(figure: Figure, stem: Path) -> None:
 
 
 def write_all(report: "Report", folder: Path) -> list[Plot]:
-    """Draw each of the protocol's curves, and its first for each attribute."""
+    """Draw each of the protocol's curves, and its first for each attribute.
+
+    An earlier report's other plots are removed. A record tells them from anyone else's files.
+    """
+    record = folder.with_name(f".{folder.name}.json")
+    earlier = set(read_record(record).get("plots", ()))
+
+    def remember(names: set[str]) -> None:
+        write_json(record, {"format_version": FORMAT_VERSION, "plots": sorted(names)})
+
     scores = report.scores
     groups: dict[str | None, dict[str, list[Tally]]] = {
         None: {label: list(each.tallies.values()) for label, each in scores.items()}
@@ -91,7 +100,8 @@ def write_all(report: "Report", folder: Path) -> list[Plot]:
         for name, tallies in each.by_attribute.items():
             groups.setdefault(name, {})[label] = tallies
 
-    plots = []
+    plots: list[Plot] = []
+    drawn: set[str] = set()
     with paper_style():
         figure = Figure(figsize=(4.4, 3.5))
         axes = figure.add_axes((0.125, 0.13, 0.845, 0.745))
@@ -108,9 +118,15 @@ def write_all(report: "Report", folder: Path) -> list[Plot]:
                 _draw(axes, lines, values, line_styles(report))
                 axes.set_title(title, pad=15)
                 _subtitle(axes, subtitle)
+                drawn.add(name)
+                remember(earlier | drawn)  # first, in case of an interruption
                 save(figure, folder / name)
                 figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
                 plots.append(Plot(name, title, svg.getvalue(), attribute is not None))
+    for path in list(folder.glob("*")):
+        if path.suffix in (".png", ".pdf") and path.stem in earlier - drawn:
+            path.unlink()
+    remember(drawn)
     return plots
 
 

@@ -14,6 +14,7 @@ from tcoot_jax.evaluation.protocols.base import Protocol
 from tcoot_jax.evaluation.report import tables
 from tcoot_jax.evaluation.results import Results
 from tcoot_jax.evaluation.statistics import LEVEL, RESAMPLES, Difference, Scores
+from tcoot_jax.evaluation.store import check_report_free
 from tcoot_jax.io.atomic import replacing, write_json
 
 FORMAT_VERSION = 2
@@ -169,6 +170,7 @@ class Report(Mapping[str, dict[str, Any]]):
             with replacing(Path(folder, name)) as partial:
                 partial.write_bytes(text.encode(errors="replace"))
 
+        check_report_free(Path(folder))
         write_json(Path(folder, "summary.json"), self.summary)
         write_text("table.csv", tables.as_csv(self))
         write_text("sequences.csv", tables.sequences_as_csv(self))
