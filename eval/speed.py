@@ -28,14 +28,15 @@ COMPARISONS = (
     ("dsst", "dlib"),
     ("kcf", "opencv-kcf"),
     ("tcoot", "csrt"),
+    ("tcoot-lt", "csrt"),
     ("tld", "opencv-tld"),
     ("tld-pso", "opencv-tld"),
 )
 LANE_STEPS = 60
 
 
-def decode(sequence: Sequence) -> list[np.ndarray]:
-    return [picture.pixels.squeeze() for picture in sequence.source]
+def decode(sequence: Sequence, most: int | None = None) -> list[np.ndarray]:
+    return [picture.pixels.squeeze() for picture in sequence.source.between(0, most)]
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -65,26 +66,30 @@ class Ours:
         return step
 
 
-def time_loop(dataset: list[Sequence], names: list[str]) -> None:
+def time_loop(dataset: list[Sequence], names: list[str], most: int | None) -> None:
     ours = {name: Ours(name) for name in names if name not in PEERS}
     spent = dict.fromkeys(names, 0.0)
+    slowest = dict.fromkeys(names, 0.0)
     for sequence in dataset:  # by turns, so that a noisy machine slows all alike
-        rgb = decode(sequence)
+        rgb = decode(sequence, most)
         for name in names:
             swap = name in WANTS_BGR and rgb[0].ndim == 3
             first, *rest = (
                 [np.ascontiguousarray(frame[..., ::-1]) for frame in rgb] if swap else rgb
             )
             step = (PEERS | ours)[name](first, sequence.boxes[0])
-            began = time.perf_counter()
             for frame in rest:
+                began = time.perf_counter()
                 step(frame)
-            spent[name] += time.perf_counter() - began
-    frames = sum(len(sequence.boxes) - 1 for sequence in dataset)
+                took = time.perf_counter() - began
+                spent[name] += took
+                slowest[name] = max(slowest[name], took)
+    frames = sum(len(sequence.boxes[:most]) - 1 for sequence in dataset)
     print(f"{frames} frames of {len(dataset)} sequences")
     for name, total in spent.items():
         firing = _firing(ours[name].fired) if name in ours else ""
-        print(f"{name:10} {1000 * total / frames:7.2f} ms {frames / total:7.0f} frames/s{firing}")
+        rate = f"{1000 * total / frames:7.2f} ms {frames / total:7.0f} frames/s"
+        print(f"{name:10} {rate}, slowest {1000 * slowest[name]:.0f} ms{firing}")
     for name, peer in COMPARISONS:
         if name in spent and peer in spent:
             print(f"{name} is {spent[peer] / spent[name]:.2f}x {peer}")
@@ -162,14 +167,15 @@ def main() -> None:
         formatter_class=argparse.RawTextHelpFormatter,
     )
     parser.add_argument("study", choices=["loop", "many", "lanes"])
-    parser.add_argument("dataset", type=Path)
+    parser.add_argument("datasets", type=Path, nargs="+", metavar="DATASET")
+    parser.add_argument("--frames", type=int, help="for loop: only so many of each sequence")
     parser.add_argument("--only", nargs="+", metavar="SEQUENCE")
     parser.add_argument(
         "--tracker", nargs="+", metavar="NAME", help=f"ours, or {' or '.join(PEERS)}"
     )
     parser.add_argument("--lanes", nargs="+", type=int, default=[1, 256])
     arguments = parser.parse_args()
-    dataset = list(load_dataset(arguments.dataset))
+    dataset = [each for path in arguments.datasets for each in load_dataset(path)]
     if arguments.only:
         by_name = {each.name: each for each in dataset}
         if unknown := set(arguments.only) - set(by_name):
@@ -179,7 +185,11 @@ def main() -> None:
     enable_compilation_cache()
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}")
     if arguments.study == "loop":
-        time_loop(dataset, arguments.tracker or list(dict.fromkeys(sum(COMPARISONS, ()))))
+        time_loop(
+            dataset,
+            arguments.tracker or list(dict.fromkeys(sum(COMPARISONS, ()))),
+            arguments.frames,
+        )
     elif arguments.study == "many":
         time_many(dataset, arguments.tracker or ["staple", "tcoot"])
     else:

@@ -63,7 +63,7 @@ class Swarm:
     final_inertia: float = option(0.4, NON_NEGATIVE)
     own_pull: float = option(1.5, NON_NEGATIVE)
     swarm_pull: float = option(1.5, NON_NEGATIVE)
-    speed_limit: float = option(0.2, POSITIVE)
+    speed_limit: float = option(0.5, POSITIVE)
     patience: int = option(60, Interval(1))
     least_gain: float = option(1e-6, NON_NEGATIVE)
 
