@@ -11,7 +11,7 @@ from tcoot_jax.options import parse_settings
 Commands: TypeAlias = "_SubParsersAction[Any]"
 
 TRACKER_HELP = (
-    "tcoot (the default), staple, dsst, kcf, siamfc, tld, pso, tld-pso, or module:factory"
+    "tcoot (the default), tcoot-lt, staple, dsst, kcf, siamfc, tld, pso, tld-pso, or module:factory"
 )
 
 

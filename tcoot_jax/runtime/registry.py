@@ -14,6 +14,7 @@ from tcoot_jax.options import configure, find
 from tcoot_jax.trackers.dsst import DSST
 from tcoot_jax.trackers.fixed_range import FixedRange
 from tcoot_jax.trackers.kcf import KCF
+from tcoot_jax.trackers.long_term import LongTerm
 from tcoot_jax.trackers.network import Weights
 from tcoot_jax.trackers.protocol import Tracker
 from tcoot_jax.trackers.pso import tracker as pso
@@ -33,6 +34,7 @@ FACTORIES: dict[str, Callable[[], Tracker]] = {
     "tld": tld.TLD,
     "pso": pso.PSO,
     "tld-pso": tld.TLD.with_swarm,
+    "tcoot-lt": lambda: LongTerm.with_weights(files.load("light")),
 }
 
 PAPER_PRESETS: dict[str, dict[str, Any]] = {

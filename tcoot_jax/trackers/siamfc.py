@@ -6,6 +6,7 @@ object tracking", 2016.
 Crops are bilinear and are not rounded to whole pixels. Nothing is learned while tracking.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -93,10 +94,7 @@ class SiamFC:
         exponents = np.array([0, -1, 1, -2, 2][: self.scales], np.float32)
         zooms = self.zoom_step ** jnp.asarray(exponents)
 
-        def search(zoom: Scalar) -> Float[Array, "rows columns"]:
-            patch = context_crop(frame, state.box, SEARCH_SIDE, state.intensity, state.fill, zoom)
-            return score(self.weights.variables, state.exemplar, self._embed(patch))
-
+        search = partial(self.scores, state, frame, SEARCH_SIDE)
         # On a CPU, one size at a time keeps the buffers small enough to reuse: twice as fast.
         scores = (
             lax.map(search, zooms) if jax.default_backend() == "cpu" else jax.vmap(search)(zooms)
@@ -114,10 +112,7 @@ class SiamFC:
         shift = offset * (STRIDE / UPSAMPLING) * zooms[best] * pixel_size(state.box)
         box = boxes.shifted(state.box, shift, frame.size)
         box = boxes.rescaled(box, 1 + self.zoom_rate * (zooms[best] - 1), frame.size)
-        own_score = score(self.weights.variables, state.exemplar, state.exemplar)[0, 0]
-        confidence = calibrated(
-            peaks[best] / jnp.maximum(own_score, 1e-3), lost_at=-0.1, even_at=0.15
-        )
+        confidence = calibrated(peaks[best] / self.own_score(state), lost_at=-0.1, even_at=0.15)
         # The network finds something even in a blank frame, above all at the edge of the fill.
         seen = context_crop(frame, state.box, SEARCH_SIDE, state.intensity, None)
         blank = jnp.ptp(seen, axis=(0, 1)).max() < BLANK_LEVELS
@@ -139,6 +134,19 @@ class SiamFC:
         side = SEARCH_SIDE * self.zoom_step ** (self.scales // 2) * pixel_size(state.box)
         # Beyond the search, the box that is found is looked at to judge it.
         return boxes.around(boxes.centre(state.box), side + 2 * CONTEXT * state.box[2:])
+
+    def scores(
+        self, state: SiamFCState, frame: Frame, side: int, zoom: float | Scalar = 1.0
+    ) -> Float[Array, "rows columns"]:
+        """The exemplar's score at each shift in a crop of `side` about the state's box."""
+        patch = context_crop(frame, state.box, side, state.intensity, state.fill, zoom)
+        return score(self.weights.variables, state.exemplar, self._embed(patch))
+
+    def own_score(self, state: SiamFCState) -> Scalar:
+        """The exemplar's score against itself."""
+        return jnp.maximum(
+            score(self.weights.variables, state.exemplar, state.exemplar)[0, 0], 1e-3
+        )
 
     def _embed(self, patch: Float[Array, "side side channels"]) -> Array:
         network = Network(self.weights.backbone, self.precision)

@@ -18,7 +18,7 @@ from tcoot_jax.ops.boxes import Box, BoxLike, Pair
 from tcoot_jax.ops.frames import FrameLike, as_frame
 from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.sampling import Intensity, Patch
-from tcoot_jax.ops.swarm import Points, Swarm
+from tcoot_jax.ops.swarm import Fitness, Points, Swarm
 from tcoot_jax.options import NON_NEGATIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
 from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judged
@@ -79,7 +79,7 @@ class PSO:
     size_prior: float = option(0.07, NON_NEGATIVE)
     histograms: PartHistograms = struct.field(default_factory=PartHistograms)
     swarm: Swarm = struct.field(
-        default_factory=lambda: Swarm(inertia=0.5, patience=4, least_gain=1e-3)
+        default_factory=lambda: Swarm(inertia=0.5, speed_limit=0.2, patience=4, least_gain=1e-3)
     )
 
     def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> PSOState:
@@ -89,11 +89,13 @@ class PSO:
         key = jax.random.key(0) if key is None else key
         return PSOState(box, intensity, model, key, first_belief(frame, box, intensity))
 
-    def locate(self, state: PSOState, frame: FrameLike) -> Sighting:
+    def locate(self, state: PSOState, frame: FrameLike, support: Fitness | None = None) -> Sighting:
+        """`support` adds to the fitness of particles, given their (x, y) shifts in pixels."""
         frame = as_frame(frame)
         patch, size = self._view(frame, state.box, state.intensity)
         likeness = self._appearance.fitness(state.model, patch, size)
         room = (1 - size) / 2
+        reach = room * self._window(state.box)
 
         def candidates(moves: Points) -> Points:
             """Each coordinate of a move runs from −1 to 1."""
@@ -102,12 +104,15 @@ class PSO:
 
         def fitness(moves: Points) -> Float[Array, "particles"]:
             x, y, width, height = moves**2
-            cost = self.motion_prior * (x + y) + self.size_prior * (width + height)
-            return jnp.maximum(likeness(candidates(moves)), 1e-3) * (1 - cost)
+            own = jnp.maximum(likeness(candidates(moves)), 1e-3)
+            votes = own + support(reach[:, None] * moves[:2]) if support else own
+            return votes * (1 - self.motion_prior * (x + y)) - own * self.size_prior * (
+                width + height
+            )
 
         best = self.swarm.maximise(fitness, -jnp.ones(4), jnp.ones(4), state.key, jnp.zeros(4))
         shift, growth = best.position[:2], self.size_range * best.position[2:]
-        box = boxes.shifted(state.box, shift * room * self._window(state.box), frame.size)
+        box = boxes.shifted(state.box, shift * reach, frame.size)
         box = boxes.stretched(box, jnp.exp(self.aspect_rate * (growth - growth.mean())), frame.size)
         box = boxes.rescaled(box, jnp.exp(self.size_rate * growth.mean()), frame.size)
         confidence = self._appearance.confidence(

@@ -35,6 +35,16 @@ FALL = 4.5
 """The target has gone if its log-odds are negative, and this far below their running mean."""
 ODDS_RATE = 0.1
 
+SWARM_RULES: dict[str, Any] = {
+    "deletion": True,
+    "confirm": True,
+    "margin": 0.3,
+    "detection_weight": 0.0,
+    "trust": 0.7,
+    "library_weight": 6.0,
+}
+"""Unlike median flow, the swarm knows the target, and so gets more of a say."""
+
 PAPER = {
     "validate": False,
     "take_best": False,
@@ -99,6 +109,7 @@ class TLD:
         detection_weight: The weight of each overlapping window against the tracker's box.
         valid_threshold: θ_valid, the S^c above which a trajectory becomes valid.
         trust: The short-term tracker's confidence above which it does too.
+        margin: By how much it must prefer the detection, in confidence.
         library_weight: What a rise of 1 in the library's similarity adds to a box's log-odds.
     """
 
@@ -112,14 +123,17 @@ class TLD:
     detection_weight: float = option(0.1, NON_NEGATIVE)
     valid_threshold: float = option(0.7, SHARE)
     trust: float = option(1.0, SHARE)
+    margin: float = option(0.0, NON_NEGATIVE)
     library_weight: float = option(10.0, NON_NEGATIVE)
 
     @classmethod
     def with_swarm(cls) -> "TLD":
-        """TLD-PSO. Unlike median flow, the swarm knows the target, and so gets more of a say."""
-        return cls(
-            PSO(), deletion=True, confirm=True, detection_weight=0.0, trust=0.7, library_weight=6.0
-        )
+        """TLD-PSO."""
+        return cls(PSO(), **SWARM_RULES)
+
+    @property
+    def calibration(self) -> Calibration:
+        return SWARM_CALIBRATION if isinstance(self.short_term, PSO) else CALIBRATION
 
     def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> TLDState:
         frame, box = as_frame(frame), boxes.as_box(box)
@@ -142,8 +156,8 @@ class TLD:
         frame = as_frame(frame)
         state = adapted(state, frame)._replace(short_term=adapted(state.short_term, frame))
         scan = self.detector.scan(state.model, frame, state.intensity, state.band, state.lost)
-        tracked_box, belief = _locate(self.short_term, state.short_term, frame)
-        tracked = self._examine(state, frame, tracked_box)
+        sighting = self.short_term.locate(state.short_term, frame)
+        tracked, belief = self._examine(state, frame, sighting.box), sighting.confidence
         held = self._holds(state, belief, tracked)
 
         jumped, rival, rival_belief = self._challenge(state, frame, scan, tracked, belief, held)
@@ -169,8 +183,13 @@ class TLD:
         )
         moved = self.short_term.learn(self.short_term.move(state.short_term, box), frame)
         short_term = select(lost, state.short_term, moved)
+        if hasattr(self.short_term, "note"):
+            short_term = self.short_term.note(short_term, sighting.info)
+        box = short_term.box  # learning may have refined it
 
-        info = scan.counts | {
+        info = {
+            **(sighting.info or {}),
+            **scan.counts,
             "positives": model.library.positives.size,
             "negatives": model.library.negatives.size,
             "deleting": deleting,
@@ -186,8 +205,7 @@ class TLD:
         estimate = Estimate(
             box, jax.nn.sigmoid(odds), lost, info | {"odds": odds, "usual_odds": usual}
         )
-        calibration = SWARM_CALIBRATION if isinstance(self.short_term, PSO) else CALIBRATION
-        return judged(state, estimate, frame, calibration)
+        return judged(state, estimate, frame, self.calibration)
 
     def _examine(self, state: TLDState, frame: Frame, box: Box) -> Hypothesis:
         patches, variances = read_patches(frame, box[None], state.intensity)
@@ -237,7 +255,7 @@ class TLD:
             return wins, *unchecked
         there = self.short_term.move(state.short_term, box)
         box, found = run_where(wins, _locate, self.short_term, there, frame, otherwise=unchecked)
-        return wins & (found > 0.5) & (~held | (found > belief)), box, found
+        return wins & (found > 0.5) & (~held | (found > belief + self.margin)), box, found
 
     def _averaged(self, box: Box, scan: Scan) -> Box:
         """Pull the tracker's box towards the windows on it that passed the ferns."""

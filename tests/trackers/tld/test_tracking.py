@@ -7,7 +7,7 @@ import pytest
 import tcoot_jax as tj
 from tcoot_jax.evaluation.metrics import overlap
 from tcoot_jax.trackers.tld import pyramid
-from tests.scenes import absence, film
+from tests.scenes import absence, film, texture
 
 NAMES = ["tld", "tld-pso"]
 init = jax.jit(lambda tracker, *arguments: tracker.init(*arguments))
@@ -29,7 +29,7 @@ def estimates(*arguments, **options):
     return jax.tree.map(lambda *leaves: np.stack(leaves), *found)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "tcoot-lt"])
 @pytest.mark.parametrize(
     ("side", "growth", "leaving"),
     [(14, 1.45, "vanishes"), (24, 1.45, "walks out"), (44, 0.75, "vanishes")],
@@ -45,8 +45,12 @@ def test_a_target_that_returns_elsewhere_is_lost_and_then_found(name, side, grow
         assert not lost[seen].any() and overlaps[seen].min() > 0.5
 
     before, after = (states[number] for number in (away[0] - 1, away[-1]))
-    for part in (lambda state: state.model, lambda state: state.short_term):
-        assert jax.tree.all(jax.tree.map(lambda a, b: (a == b).all(), part(before), part(after)))
+    for (path, old), new in zip(
+        jax.tree.leaves_with_path((before.model, before.short_term)),
+        jax.tree.leaves((after.model, after.short_term)),
+        strict=True,
+    ):
+        assert (old == new).all() or jax.tree_util.keystr(path).endswith(".wait")
 
 
 def test_a_small_target_is_found_in_full_hd_with_capped_work():
@@ -99,3 +103,24 @@ def test_each_stage_of_the_cascade_thins_the_windows():
     stages = ["windows", "after_variance", "after_ferns", "after_neighbours"]
     counts = [info[stage].item() for stage in stages]
     assert counts[0] > counts[1] > counts[2] >= counts[3] > 0
+
+
+def test_tcoot_lt_asks_the_network_now_and_then():
+    boxes = absence(30, 1)[:15]
+    for options, wanted in (({}, [0, 6, 12]), ({"network_weight": 0.0}, [])):
+        info = estimates(make("tcoot-lt", **options), film(boxes), boxes[0]).info
+        assert np.flatnonzero(info["network_asked"]).tolist() == wanted
+
+
+def test_the_network_keeps_tcoot_lt_off_a_sensors_fixed_pattern():
+    pattern = 60 + 5 * texture(np.random.default_rng(0), (240, 320), 0.8)
+    rows, columns = np.indices(pattern.shape) + 0.5
+    boxes = np.array([100, 100, 14, 14]) + np.arange(40)[:, None] * [1.2, 0.3, 0, 0]
+    spots = (np.exp(-((columns - x - 7) ** 2 + (rows - y - 7) ** 2) / 3) for x, y, _, _ in boxes)
+    frames = [(pattern + 50 * spot).astype(np.uint8) for spot in spots]
+    alone, helped = (
+        estimates(make("tcoot-lt", bands=0, search_bands=0, **options), frames, boxes[0])
+        for options in ({"network_weight": 0.0}, {})
+    )
+    assert overlap(alone.box, boxes[1:])[-1] < 0.1 < 0.5 < overlap(helped.box, boxes[1:])[-1]
+    assert helped.info["disputed"].any()
