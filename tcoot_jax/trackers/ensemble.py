@@ -14,7 +14,7 @@ from flax import struct
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from tcoot_jax.ops import boxes, grids
-from tcoot_jax.ops.boxes import Box, BoxLike, Pair, Scalar
+from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 from tcoot_jax.ops.lanes import run_where
 from tcoot_jax.ops.peaks import Response, peak_offset
@@ -42,7 +42,6 @@ class EnsembleState(NamedTuple):
 
     box: Box
     intensity: Intensity
-    first_size: Pair
     wait: Int[Array, ""]
     staple: StapleState
     pso: PSOState
@@ -69,7 +68,6 @@ class Ensemble:
         network_weight: The weight of each standard deviation of the network's score.
         check_every: The network is asked on one frame in so many, unless it disputes the box.
         scale_weight: How far the box moves to the scale filter's size.
-        size_memory: How far it then moves back to the first size, which stops a slow shrinking.
     """
 
     siamfc: SiamFC
@@ -79,16 +77,13 @@ class Ensemble:
     network_weight: float = option(0.5, NON_NEGATIVE)
     check_every: int = option(6, Interval(1))
     scale_weight: float = option(0.6, SHARE)
-    size_memory: float = option(0.0, SHARE)
 
     def init(
         self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None
     ) -> EnsembleState:
         staple = self.staple.init(frame, box)
         others = self.pso.init(frame, box, key), self.siamfc.init(frame, box)
-        return EnsembleState(
-            staple.box, staple.intensity, staple.box[2:], jnp.int32(0), staple, *others
-        )
+        return EnsembleState(staple.box, staple.intensity, jnp.int32(0), staple, *others)
 
     def locate(self, state: EnsembleState, frame: FrameLike) -> Sighting:
         frame, state = as_frame(frame), state.shared()
@@ -122,8 +117,7 @@ class Ensemble:
     def learn(self, state: EnsembleState, frame: FrameLike) -> EnsembleState:
         staple = self.staple.learn(state.shared().staple, frame)
         box = state.box + self.scale_weight * (staple.box - state.box)
-        size = box[2:] * (state.first_size / box[2:]) ** self.size_memory
-        state = state._replace(box=boxes.around(boxes.centre(box), size), staple=staple).shared()
+        state = state._replace(box=box, staple=staple).shared()
         return state._replace(pso=self.pso.learn(state.pso, frame))
 
 

@@ -7,9 +7,11 @@ from tcoot_jax.trackers.ensemble import Ensemble
 from tcoot_jax.trackers.network import Weights
 from tcoot_jax.trackers.siamfc import SiamFC
 from tcoot_jax.trackers.tld.detector import Detector
-from tcoot_jax.trackers.tld.tracker import SWARM_CALIBRATION, SWARM_RULES, TLD
+from tcoot_jax.trackers.tld.tracker import SWARM_RULES, TLD
 
-CALIBRATION = SWARM_CALIBRATION
+CALIBRATION = Calibration(
+    1.05, {"odds": 0.17, "usual_odds": 0.31, "pattern": 2.29, "edges": 4.07, "focus": 2.02}
+)
 
 
 @struct.dataclass
