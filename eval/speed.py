@@ -66,8 +66,18 @@ class Ours:
         return step
 
 
-def time_loop(dataset: list[Sequence], names: list[str], most: int | None) -> None:
+def through_live(name: str, frame: np.ndarray, box: np.ndarray) -> Step:
+    """One of our trackers in `Live`, where frames of similar sizes share a compilation."""
+    live = tj.Live(name, capacity=1)
+    target = live.add(frame, box)
+    live.update(frame)
+    live.reset(target, frame, box)
+    return live.update
+
+
+def time_loop(dataset: list[Sequence], names: list[str], most: int | None, live: bool) -> None:
     ours = {name: Ours(name) for name in names if name not in PEERS}
+    starters = PEERS | ({name: partial(through_live, name) for name in ours} if live else ours)
     spent = dict.fromkeys(names, 0.0)
     slowest = dict.fromkeys(names, 0.0)
     for sequence in dataset:  # by turns, so that a noisy machine slows all alike
@@ -77,7 +87,7 @@ def time_loop(dataset: list[Sequence], names: list[str], most: int | None) -> No
             first, *rest = (
                 [np.ascontiguousarray(frame[..., ::-1]) for frame in rgb] if swap else rgb
             )
-            step = (PEERS | ours)[name](first, sequence.boxes[0])
+            step = starters[name](first, sequence.boxes[0])
             for frame in rest:
                 began = time.perf_counter()
                 step(frame)
@@ -87,7 +97,7 @@ def time_loop(dataset: list[Sequence], names: list[str], most: int | None) -> No
     frames = sum(len(sequence.boxes[:most]) - 1 for sequence in dataset)
     print(f"{frames} frames of {len(dataset)} sequences")
     for name, total in spent.items():
-        firing = _firing(ours[name].fired) if name in ours else ""
+        firing = _firing(ours[name].fired) if name in ours and not live else ""
         rate = f"{1000 * total / frames:7.2f} ms {frames / total:7.0f} frames/s"
         print(f"{name:10} {rate}, slowest {1000 * slowest[name]:.0f} ms{firing}")
     for name, peer in COMPARISONS:
@@ -169,6 +179,7 @@ def main() -> None:
     parser.add_argument("study", choices=["loop", "many", "lanes"])
     parser.add_argument("datasets", type=Path, nargs="+", metavar="DATASET")
     parser.add_argument("--frames", type=int, help="for loop: only so many of each sequence")
+    parser.add_argument("--live", action="store_true", help="for loop: run ours through tj.Live")
     parser.add_argument("--only", nargs="+", metavar="SEQUENCE")
     parser.add_argument(
         "--tracker", nargs="+", metavar="NAME", help=f"ours, or {' or '.join(PEERS)}"
@@ -189,6 +200,7 @@ def main() -> None:
             dataset,
             arguments.tracker or list(dict.fromkeys(sum(COMPARISONS, ()))),
             arguments.frames,
+            arguments.live,
         )
     elif arguments.study == "many":
         time_many(dataset, arguments.tracker or ["staple", "tcoot"])

@@ -1,5 +1,6 @@
 import functools
 
+import jax
 import jax.numpy as jnp
 import pytest
 from flax import struct
@@ -15,7 +16,12 @@ trial = functools.cache(testing.Trial)
 @pytest.mark.parametrize("check", testing.CHECKS, ids=lambda check: check.__name__)
 @pytest.mark.parametrize("name", FACTORIES)
 def test_contract(name, check):
-    check(trial(name))
+    # Each check compiles anew and runs a few frames, so the largest programs go unoptimised.
+    jax.config.update("jax_disable_most_optimizations", name in ("tld", "tld-pso", "tcoot-lt"))
+    try:
+        check(trial(name))
+    finally:
+        jax.config.update("jax_disable_most_optimizations", False)
 
 
 def test_an_outside_tracker_keeps_the_contract():
