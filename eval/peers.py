@@ -32,4 +32,11 @@ PEERS: dict[str, Callable[[np.ndarray, np.ndarray], Step]] = {
     "opencv-kcf": partial(opencv, "TrackerKCF"),
     "opencv-tld": partial(opencv, "legacy.TrackerTLD"),
 }
-WANTS_BGR = {"csrt", "opencv-kcf", "opencv-tld"}
+
+
+def as_taken_by(name: str, frame: np.ndarray) -> np.ndarray:
+    """OpenCV wants BGR, and its KCF fails on frames with one channel."""
+    if name == "opencv-kcf" and frame.ndim == 2:
+        return np.dstack([frame] * 3)
+    swap = name in PEERS and name != "dlib" and frame.ndim == 3
+    return np.ascontiguousarray(frame[..., ::-1]) if swap else frame

@@ -19,7 +19,7 @@ import jax
 import numpy as np
 
 import tcoot_jax as tj
-from eval.peers import PEERS, WANTS_BGR, Step
+from eval.peers import PEERS, Step, as_taken_by
 from tcoot_jax.evaluation.datasets import Sequence, load_dataset
 from tcoot_jax.runtime.cache import enable_compilation_cache
 
@@ -83,10 +83,7 @@ def time_loop(dataset: list[Sequence], names: list[str], most: int | None, live:
     for sequence in dataset:  # by turns, so that a noisy machine slows all alike
         rgb = decode(sequence, most)
         for name in names:
-            swap = name in WANTS_BGR and rgb[0].ndim == 3
-            first, *rest = (
-                [np.ascontiguousarray(frame[..., ::-1]) for frame in rgb] if swap else rgb
-            )
+            first, *rest = [as_taken_by(name, frame) for frame in rgb]
             step = starters[name](first, sequence.boxes[0])
             for frame in rest:
                 began = time.perf_counter()

@@ -6,6 +6,7 @@ Points lie along the last axis of every array, which is the one that is vectoris
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -34,9 +35,20 @@ def pyramid(image: Image, levels: int) -> list[Image]:
 
 
 def windows(image: Image, points: Points, side: int) -> Windows:
-    """The pixels about each point."""
-    offsets = np.arange(side, dtype=np.float32)[:, None] - side / 2
-    return grids.interpolate(image, points[0] + offsets, points[1] + offsets[:, None])
+    """The pixels about each point. The image's border repeats.
+
+    A window's pixels share their weights, so one block is read, and not four corners for each.
+    """
+    padded = jnp.pad(image, side, mode="edge")
+    corner = jnp.clip(points + side / 2, 0, np.array(image.shape[::-1])[:, None] + side - 1)
+    across, down = corner - jnp.floor(corner)
+
+    def read(left: Array, top: Array) -> Array:
+        return lax.dynamic_slice(padded, (top, left), (side + 1,) * 2, allow_negative_indices=False)
+
+    block = jax.vmap(read, out_axes=2)(*corner.astype(jnp.int32))
+    block = block[:-1] + down * (block[1:] - block[:-1])
+    return block[:, :-1] + across * (block[:, 1:] - block[:, :-1])
 
 
 def follow(before: Sequence[Image], after: Sequence[Image], points: Points) -> Points:
