@@ -13,11 +13,34 @@ from tcoot_jax.runtime.registry import FACTORIES
 trial = functools.cache(testing.Trial)
 
 
-@pytest.mark.parametrize("check", testing.CHECKS, ids=lambda check: check.__name__)
-@pytest.mark.parametrize("name", FACTORIES)
+# Each of these compiles a large tracker again. Between them, the others cover the same parts.
+SLOW = {
+    "tld": {testing.follows_through_a_step, testing.padding_changes_nothing},
+    "tld-pso": {testing.follows_the_target},
+    "tcoot-lt": {
+        testing.follows_the_target,
+        testing.follows_through_a_step,
+        testing.vmap_agrees_with_single_runs,
+        testing.scan_agrees_with_a_loop,
+        testing.padding_changes_nothing,
+    },
+}
+CASES = [
+    pytest.param(
+        name,
+        check,
+        id=f"{name}-{check.__name__}",
+        marks=[pytest.mark.slow] * (check in SLOW.get(name, ())),
+    )
+    for name in FACTORIES
+    for check in testing.CHECKS
+]
+
+
+@pytest.mark.parametrize(("name", "check"), CASES)
 def test_contract(name, check):
     # Each check compiles anew and runs a few frames, so the largest programs go unoptimised.
-    jax.config.update("jax_disable_most_optimizations", name in ("tld", "tld-pso", "tcoot-lt"))
+    jax.config.update("jax_disable_most_optimizations", name in SLOW)
     try:
         check(trial(name))
     finally:

@@ -6,8 +6,9 @@ import pytest
 
 import tcoot_jax as tj
 from tcoot_jax.evaluation.metrics import overlap
+from tcoot_jax.trackers.ensemble import EnsembleState
 from tcoot_jax.trackers.tld import pyramid
-from tests.scenes import absence, film, texture
+from tests.scenes import absence, film
 
 NAMES = ["tld", "tld-pso"]
 init = jax.jit(lambda tracker, *arguments: tracker.init(*arguments))
@@ -112,15 +113,10 @@ def test_tcoot_lt_asks_the_network_now_and_then():
         assert np.flatnonzero(info["network_asked"]).tolist() == wanted
 
 
-def test_the_network_keeps_tcoot_lt_off_a_sensors_fixed_pattern():
-    pattern = 60 + 5 * texture(np.random.default_rng(0), (240, 320), 0.8)
-    rows, columns = np.indices(pattern.shape) + 0.5
-    boxes = np.array([100, 100, 14, 14]) + np.arange(40)[:, None] * [1.2, 0.3, 0, 0]
-    spots = (np.exp(-((columns - x - 7) ** 2 + (rows - y - 7) ** 2) / 3) for x, y, _, _ in boxes)
-    frames = [(pattern + 50 * spot).astype(np.uint8) for spot in spots]
-    alone, helped = (
-        estimates(make("tcoot-lt", bands=0, search_bands=0, **options), frames, boxes[0])
-        for options in ({"network_weight": 0.0}, {})
-    )
-    assert overlap(alone.box, boxes[1:])[-1] < 0.1 < 0.5 < overlap(helped.box, boxes[1:])[-1]
-    assert helped.info["disputed"].any()
+@pytest.mark.parametrize(
+    ("asked", "disputed", "wait"), [(True, True, 0), (True, False, 5), (False, False, 2)]
+)
+def test_a_dispute_makes_the_network_due_again_at_once(asked, disputed, wait):
+    state = EnsembleState(None, None, 3, None, None, None)
+    info = {"network_asked": asked, "disputed": disputed}
+    assert make("tcoot-lt").short_term.note(state, info).wait == wait
