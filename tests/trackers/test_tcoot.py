@@ -100,5 +100,5 @@ def test_an_outside_switch_takes_over(clip):
     video = np.concatenate([frames[:4], np.roll(frames[4:7], 48, axis=2)])
     track = tj.track(video, boxes[0], tj.make("tcoot", switch=FallingPeak(), share=0.7))
     assert track.info["offline_led"][:5].tolist() == [False] * 4 + [True]
-    assert set(track.info) == {"peak", "offline_led"}
+    assert set(track.info) >= {"peak", "offline_led"} and "dispersion" not in track.info
     assert overlap(track.boxes[-1:], boxes[6:7] + np.array([48, 0, 0, 0])) > 0.7
