@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 from tcoot_jax.ops.arithmetic import kept, total
 from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
+from tcoot_jax.ops.grids import lookup
 
 Patch: TypeAlias = Float[Array, "rows columns channels"]
 
@@ -109,9 +110,7 @@ def _read(
     row = jnp.clip(row - frame.origin[1], 0, rows - 1)
     first = (row * columns + column) * channels
     index = first + np.arange(channels).reshape(-1, *[1] * first.ndim)
-    flat = jnp.ravel(frame.pixels)
-    found = flat.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-    return found.astype(jnp.float32)
+    return lookup(jnp.asarray(frame.pixels), index).astype(jnp.float32)
 
 
 def _mended(corners: list[Array], intensity: Intensity) -> list[Array]:

@@ -12,10 +12,8 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.ops.frames import Frame
-from tcoot_jax.ops.lanes import run_where
+from tcoot_jax.ops.lanes import run_where, wide_group
 from tcoot_jax.trackers.protocol import Estimate, Tracker, reach_of
-
-ACCELERATOR_GROUP = 32
 
 SavedState: TypeAlias = list[np.ndarray]
 """The leaves of one target's state."""
@@ -157,7 +155,7 @@ def _store(states: PyTree, slot: Array, state: PyTree) -> PyTree:
 def _step(
     variants: Variants, variant_of: Array, states: PyTree, frames: Frame, active: Array
 ) -> tuple[PyTree, Estimate]:
-    group = 1 if jax.default_backend() == "cpu" else ACCELERATOR_GROUP
+    group = wide_group()
 
     def step_slot(variant: Array, state: PyTree, size: Any, origin: Any, flag: Array) -> Any:
         arguments = variants, variant, state, Frame(frames.pixels, size, origin)
