@@ -13,6 +13,8 @@ def stored(arrays: Arrays) -> Arrays:
     Left alone, XLA repeats whole layers inside every consumer and transposes them on the way,
     which on a GPU makes augmentation slower than the network.
     """
+    if jax.default_backend() == "cpu":  # it ignores barriers, and flat loops are slow there
+        return arrays
     return jax.tree.map(
         lambda array: jax.lax.optimization_barrier(array.ravel()).reshape(array.shape), arrays
     )

@@ -60,7 +60,7 @@ class Journal:
         if not self._writes:
             return
         figure = Figure(figsize=(9, 3.5), layout="constrained")
-        titles = {"loss": "logistic loss", "centre_error": "centre error (pixels)"}
+        titles = {"loss": "loss", "centre_error": "centre error (pixels)"}
         for axes, (metric, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
             for name, label, style in (
                 (metric, "training", "-"),

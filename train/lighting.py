@@ -20,13 +20,21 @@ TINY_BLUR = (1.5, 4.5)
 
 
 def relight(
-    dice: Dice, recipe: Recipe, exemplar: Image, search: Image, colours: Float[Array, "samples 3"]
+    dice: Dice,
+    recipe: Recipe,
+    exemplar: Image,
+    search: Image,
+    colours: Float[Array, "samples 3"],
+    zoom: float = 1.0,
 ) -> tuple[Image, Image]:
-    """Change both images alike, and then each on its own. `colours` are pixels of the data."""
+    """Change both images alike, and then each on its own.
+
+    `colours` are pixels of the data, and `zoom` is the images' scale against the stored crops'.
+    """
     scene = recipe.scene
     grey = dice.chance(scene.grey)
     images = stored(_shared_palette(dice, scene, grey, (exemplar, search)))
-    softness = dice.between(*TINY_BLUR) * dice.chance(scene.tiny)
+    softness = zoom * dice.between(*TINY_BLUR) * dice.chance(scene.tiny)
 
     def finish(image: Image, view: View) -> Image:
         if view.colour_offset:
@@ -72,7 +80,7 @@ def _shared_palette(
 def _tone(dice: Dice, image: Image, strength: float, grey: Array) -> Image:
     gamma, contrast, gain = jnp.exp(dice.within(strength, 3))
     balance = jnp.exp(dice.within(strength / 4, 3) * ~grey)[:, None, None]
-    image = 255 * (jnp.maximum(image, 0) / 255) ** gamma
+    image = 255 * jnp.exp(gamma * jnp.log(jnp.maximum(image, 1e-3) / 255))  # a power is far slower
     return jnp.clip((image + (contrast - 1) * (image - image.mean())) * gain * balance, 0, 255)
 
 

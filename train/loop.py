@@ -21,7 +21,7 @@ from tqdm import tqdm
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.options import describe
-from tcoot_jax.trackers.network import Weights, initial_variables
+from tcoot_jax.trackers.network import Weights
 from tcoot_jax.weights import files
 from train import update
 from train.augment import stored_sides
@@ -57,7 +57,7 @@ class Trainer:
         if weights:
             variables = weights.variables
         else:
-            variables = jax.jit(initial_variables, static_argnums=0)(
+            variables = jax.jit(files.initial_variables, static_argnums=0)(
                 self.recipe.backbone, self._init_key
             )
         return self._replicate(jax.jit(partial(update.initial_state, self.recipe))(variables))

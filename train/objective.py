@@ -58,7 +58,8 @@ def measure(
 
     best = scores.reshape(len(scores), -1).argmax(axis=1, keepdims=True)
     error = jnp.take_along_axis(distance.reshape(len(scores), -1), best, axis=1).mean()
-    return total, ({"loss": loss, "total": total, "centre_error": error}, variables["batch_stats"])
+    metrics = {"loss": loss, "total": total, "centre_error": error}
+    return total, (metrics, {"batch_stats": variables["batch_stats"]})
 
 
 def logistic_loss(scores: Maps, positive: Array) -> Scalar:

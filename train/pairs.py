@@ -25,10 +25,11 @@ TRANSFERS = 4
 
 
 class Pairs(NamedTuple):
-    """Centred crops of one target at two times, its `size` in the second, and both `bounds`."""
+    """Centred crops of one target at two times, with its size in each and both `bounds`."""
 
     exemplar: UInt8[Array | np.ndarray, "*batch small small 3"]
     search: UInt8[Array | np.ndarray, "*batch large large 3"]
+    first_size: Float[Array | np.ndarray, "*batch 2"]
     size: Float[Array | np.ndarray, "*batch 2"]
     bounds: Float[Array | np.ndarray, "*batch 2 4"]
 
@@ -102,15 +103,15 @@ class Sampler(NamedTuple):
         exemplars, searches = (
             allocate((len(rows), side, side, 3), np.uint8) for side in self.sides
         )
-        sizes = np.empty((len(rows), 2), np.float32)
+        sizes = np.empty((2, len(rows), 2), np.float32)
         bounds = np.empty((len(rows), 2, 4), np.float32)
         for row, (corpus, *records) in enumerate(rows):
             first, second = (self.corpora[corpus].read(each) for each in records)
             _decode_middle(first["exemplar"].bytes_list.value[0], exemplars[row])
             _decode_middle(second["search"].bytes_list.value[0], searches[row])
-            sizes[row] = second["size"].float_list.value
+            sizes[:, row] = [each["size"].float_list.value[:] for each in (first, second)]
             bounds[row] = [each["bounds"].float_list.value[:] for each in (first, second)]
-        return Pairs(exemplars, searches, sizes, bounds)
+        return Pairs(exemplars, searches, sizes[0], sizes[1], bounds)
 
 
 def batches(

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 from tcoot_jax.options import NON_NEGATIVE, POSITIVE, SHARE, Interval, option
+from tcoot_jax.trackers.box_network import BOX_HEAD
 from tcoot_jax.trackers.network import BACKBONES, EXEMPLAR_SIDE, SEARCH_SIDE, STRIDE
 
 COUNT = Interval(1)
@@ -98,7 +99,7 @@ class Recipe:
 
     Attributes:
         optimiser: "sgd" has momentum 0.9 and a rate that falls 1000-fold in 50 equal stages.
-            "adamw" warms up and then follows a cosine to zero.
+            "adamw" and "muon" warm up and then follow a cosine to zero.
         batch_size: Pairs in a step, over all devices.
         frame_gap: How far apart along their track a pair's frames may be.
         search_side: The training search image, in pixels.
@@ -107,9 +108,9 @@ class Recipe:
         needs_weights: Whether the run must start from `--init-weights`.
     """
 
-    backbone: str = option("alexnet", tuple(BACKBONES))
+    backbone: str = option("alexnet", (*BACKBONES, BOX_HEAD))
     precision: str = option("bfloat16", ("bfloat16", "float32"))
-    optimiser: str = option("adamw", ("adamw", "sgd"))
+    optimiser: str = option("adamw", ("adamw", "muon", "sgd"))
     steps: int = option(10_000, COUNT)
     batch_size: int = option(128, Interval(2))
     learning_rate: float = option(2e-3, POSITIVE)
@@ -175,6 +176,31 @@ RECIPES = {
     "paper": PAPER,
     "shipped": SHIPPED,
     "shipped-light": replace(SHIPPED, backbone="light", steps=10_000, learning_rate=3e-3),
+    BOX_HEAD: Recipe(
+        backbone=BOX_HEAD,
+        precision="float32",
+        optimiser="muon",
+        steps=24_000,
+        batch_size=32,
+        learning_rate=3e-3,
+        weight_decay=0.03,
+        frame_gap=30,
+        exemplar=View(rotation=0.3, elastic=2.0, tone=0.2, blur=0.8, noise=5.0),
+        search=View(
+            shift=10.0,
+            scale=0.3,
+            stretch=0.3,
+            rotation=0.9,
+            elastic=4.5,
+            mirror=0.2,
+            tone=0.35,
+            blur=2.0,
+            noise=7.0,
+        ),
+        scene=replace(SHIPPED.scene, grey=0.45, clutter=0.0, background=0.15, rival=0.2),
+        checkpoint_every=2000,
+        validation_batches=32,
+    ),
     "thermal": replace(
         SHIPPED,
         steps=2000,

@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR[:WEIGHT]",
         help="repeat it to mix data sets",
     )
-    add("--recipe", required=True, help="paper, shipped, shipped-light, thermal or smoke")
+    add("--recipe", required=True, help="paper, shipped, shipped-light, box-head, thermal or smoke")
     add("--out", type=Path, required=True, metavar="RUN", help="the run's folder")
     add("--set", action="append", default=[], metavar="FIELD=VALUE", help="override the recipe")
     add(

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float
 
 from tcoot_jax.ops.arithmetic import total
 from tcoot_jax.ops.pooling import max_pool
@@ -83,8 +83,8 @@ class Convolution(nn.Module):
         kernel = self.param("kernel", he_normal, shape, jnp.float32).astype(images.dtype)
         rows, columns = ((length - side) // stride + 1 for length in images.shape[1:3])
         if stride > 1:
-            images = _space_to_depth(images, stride)
-            kernel = jnp.moveaxis(_space_to_depth(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
+            images = space_to_depth(images, stride)
+            kernel = jnp.moveaxis(space_to_depth(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
         pairs = zip(jnp.split(images, groups, -1), jnp.split(kernel, groups, -1), strict=True)
         parts = [_convolve(*pair) for pair in pairs]
         result = jnp.concatenate(parts, axis=-1)[:, :rows, :columns]
@@ -141,11 +141,6 @@ class Network(nn.Module):
         return Convolution(last, last=True, name=f"conv{len(hidden) + 1}")(features)
 
 
-def initial_variables(backbone: str, key: PRNGKeyArray) -> Variables:
-    """A random network, for training to start from."""
-    return dict(Network(backbone).init(key, jnp.zeros((1, EXEMPLAR_SIDE, EXEMPLAR_SIDE, 3))))
-
-
 def score(
     variables: Variables,
     exemplar: Float[Array, "*#batch side side channels"],
@@ -163,7 +158,7 @@ def score(
     return SCORE_GAIN * scores + variables["params"]["score_bias"]
 
 
-def _space_to_depth(images: Images, block: int) -> Images:
+def space_to_depth(images: Images, block: int) -> Images:
     """Fold each block × block square into the channels, padding the far edges with zeros."""
     batch, rows, columns, _ = images.shape
     images = jnp.pad(images, ((0, 0), (0, -rows % block), (0, -columns % block), (0, 0)))

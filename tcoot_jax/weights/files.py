@@ -9,14 +9,17 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
+from jaxtyping import PRNGKeyArray
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.atomic import replacing
-from tcoot_jax.trackers.network import BACKBONES, Weights, initial_variables
+from tcoot_jax.trackers.box_network import BOX_HEAD, SIDE, BoxNetwork
+from tcoot_jax.trackers.network import BACKBONES, EXEMPLAR_SIDE, Network, Variables, Weights
 from tcoot_jax.weights import importers
 
 FORMAT_VERSION = "1"
 SHIPPED = {name: Path(__file__).with_name(f"siamfc-{name}.safetensors") for name in BACKBONES}
+SHIPPED[BOX_HEAD] = Path(__file__).with_name("box-head.safetensors")
 
 
 def load(source: str | Path) -> Weights:
@@ -49,6 +52,13 @@ def save(weights: Weights, path: str | Path, notes: Mapping[str, str] | None = N
         partial.write_bytes(safetensors.numpy.save(tensors, metadata))
 
 
+def initial_variables(backbone: str, key: PRNGKeyArray) -> Variables:
+    """A random network, for training to start from."""
+    if backbone == BOX_HEAD:
+        return dict(BoxNetwork().init(key, *np.zeros((2, 1, SIDE, SIDE, 3))))
+    return dict(Network(backbone).init(key, np.zeros((1, EXEMPLAR_SIDE, EXEMPLAR_SIDE, 3))))
+
+
 @functools.cache
 def _layout(backbone: str) -> dict[tuple[str, ...], jax.ShapeDtypeStruct]:
     return flatten_dict(jax.eval_shape(lambda: initial_variables(backbone, jax.random.key(0))))
@@ -56,7 +66,7 @@ def _layout(backbone: str) -> dict[tuple[str, ...], jax.ShapeDtypeStruct]:
 
 def _assemble(path: Path, backbone: str, tensors: Mapping[str, np.ndarray]) -> Weights:
     """Check the tensors against the backbone, and nest them as Flax expects."""
-    if backbone not in BACKBONES:
+    if backbone not in SHIPPED:
         raise InputError(f"{path}: unknown backbone {backbone!r}")
     variables = {}
     for place, wanted in _layout(backbone).items():
@@ -64,7 +74,7 @@ def _assemble(path: Path, backbone: str, tensors: Mapping[str, np.ndarray]) -> W
         if name not in tensors:
             raise InputError(f"{path}: {name} is missing")
         tensor = np.asarray(tensors[name], np.float32)
-        if tensor.squeeze().shape != wanted.shape:
+        if tensor.squeeze().shape != np.empty(wanted.shape).squeeze().shape:
             raise InputError(f"{path}: {name} has the shape {tensor.shape}, not {wanted.shape}")
         if not np.isfinite(tensor).all():
             raise InputError(f"{path}: {name} is not finite")

@@ -187,7 +187,7 @@ def test_the_label_and_the_right_size_follow_every_warp():
     ]
     images = (np.tile(disc[..., None].astype(np.uint8), (16, 1, 1, 3)) for disc in discs)
     examples = jax.jit(augment, static_argnums=0)(
-        recipe, jax.random.key(0), Pairs(*images, np.ones((16, 2)), np.ones((16, 2, 4)))
+        recipe, jax.random.key(0), Pairs(*images, *np.ones((2, 16, 2)), np.ones((16, 2, 4)))
     )
     exemplar, search, right, wrong = (
         np.array(each[..., 0]) for each in (*examples[:2], *examples[3:])
