@@ -36,7 +36,7 @@ def sample(
     y: Float[Array, "*#points"],
     intensity: Intensity | None = None,
     fill: Float[Array, "channels"] | None = None,
-    nearest: bool = False,
+    only: int | None = None,
 ) -> Float[Array, "*points channels"]:
     """Read a frame bilinearly at continuous image coordinates.
 
@@ -48,9 +48,10 @@ def sample(
             NaN or far outside it give way to their neighbours, which hides dead and hot ones.
             None gives the stored values, with 0 for those that are not finite.
         fill: The result outside the image. None repeats the image's border.
-        nearest: Read only the pixel that holds each point: faster, but it hides no bad pixels.
+        only: Read one stored value for each point: this channel of the pixel that holds it. That
+            is many times faster, but it hides no bad pixels.
     """
-    frame = as_frame(frame)
+    frame, nearest = as_frame(frame), only is not None
 
     def neighbours(position: Array, axis: int) -> tuple[Array, Array, Array]:
         last = frame.size[axis] - 1
@@ -64,9 +65,10 @@ def sample(
 
     left, right, across = neighbours(x, 0)
     top, bottom, down = neighbours(y, 1)
-    corners = [_read(frame, column, row) for row in (top, bottom) for column in (left, right)]
     if nearest:
-        corners = [_read(frame, *_holding(frame, x, y))] * 4
+        corners = [_read(frame, *_holding(frame, x, y), only)] * 4
+    else:
+        corners = [_read(frame, column, row) for row in (top, bottom) for column in (left, right)]
     deep = frame.pixels.dtype != jnp.uint8
     if deep and intensity is not None:
         corners = _mended(corners, intensity)
@@ -103,13 +105,17 @@ def _holding(frame: Frame, x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _read(
-    frame: Frame, column: Int[Array, "*#points"], row: Int[Array, "*#points"]
+    frame: Frame,
+    column: Int[Array, "*#points"],
+    row: Int[Array, "*#points"],
+    only: int | None = None,
 ) -> Float[Array, "channels *points"]:
     rows, columns, channels = frame.pixels.shape
     column = jnp.clip(column - frame.origin[0], 0, columns - 1)
     row = jnp.clip(row - frame.origin[1], 0, rows - 1)
     first = (row * columns + column) * channels
-    index = first + np.arange(channels).reshape(-1, *[1] * first.ndim)
+    wanted = np.arange(channels) if only is None else np.array([only % channels])
+    index = first + wanted.reshape(-1, *[1] * first.ndim)
     return lookup(jnp.asarray(frame.pixels), index).astype(jnp.float32)
 
 

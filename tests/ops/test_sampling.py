@@ -30,7 +30,7 @@ def test_coordinates_of_different_ranks_broadcast():
 def test_nearest_reads_the_pixel_that_holds_the_point():
     x, y, band = np.array([4.99, -3, 99]), np.array(2.01), ops.Intensity(0.0, 510.0)
     for image in (IMAGE, IMAGE.astype(np.uint16)):
-        assert (ops.sample(image, x, y, band, nearest=True) == IMAGE[2, [4, 0, -1]] / 2).all()
+        assert (ops.sample(image, x, y, band, only=0) == IMAGE[2, [4, 0, -1]] / 2).all()
 
 
 def test_fill_replaces_what_is_outside():

@@ -77,9 +77,12 @@ class Ferns(NamedTuple):
         positive: Bool[Array, "samples"],
         negative: Bool[Array, "samples"],
         threshold: float | Scalar,
+        order: Int[np.ndarray, "samples"],
     ) -> "Ferns":
-        """Count the samples that are judged wrongly when their turn comes, in two passes."""
+        """Count the samples that are judged wrongly in their turn, in two passes of `order`."""
         leaves = lax.map(lambda fern: leaf(windows, fern)[0, 0], jnp.arange(FERNS))
+        # Reordering the windows instead would make reading them several times slower.
+        leaves, positive, negative = leaves[:, order], positive[order], negative[order]
 
         def mistakes(ferns: Ferns) -> Array:
             score = total(lookup(ferns.posteriors, leaves)) / FERNS

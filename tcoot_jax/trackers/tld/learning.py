@@ -115,13 +115,10 @@ def _train_ferns(
     positive = np.arange(count) < count - len(negative)
     # Noise keeps comparisons between equal pixels from counting as evidence.
     noise = np.random.RandomState(0).normal(0, NOISE, windows.shape).astype(np.float32) * positive
-    mixed = np.random.RandomState(0).permutation(count)
     negative = jnp.concatenate([jnp.zeros(positive.sum(), bool), negative])
+    order = np.random.RandomState(0).permutation(count)
     return old.train(
-        (windows + noise)[..., mixed],
-        jnp.asarray(positive[mixed]),
-        negative[mixed],
-        detector.fern_threshold,
+        windows + noise, jnp.asarray(positive), negative, detector.fern_threshold, order
     )
 
 

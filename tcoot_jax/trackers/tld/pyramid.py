@@ -24,6 +24,8 @@ SMALLEST_SIDE = 24.0
 COLUMNS = 64
 ROWS = 384
 """A band has `ROWS` × `COLUMNS` windows."""
+MOSAIC = ((-0.25, -0.25, 0), (0.25, -0.25, 1), (-0.25, 0.25, 1), (0.25, 0.25, 2))
+"""The x, the y and the channel of each quarter of a cell."""
 
 
 class Levels(NamedTuple):
@@ -92,9 +94,18 @@ def read_cells(
     intensity: Intensity,
     nearest: bool = True,
 ) -> Float[Array, "*cells"]:
-    """The grey level of cells about (x, y), as the mean of a pixel in each of their quarters."""
-    across, down = (
-        np.array([[-1, 1, -1, 1], [-1, -1, 1, 1]], np.float32).reshape(2, 4, *[1] * x.ndim) / 4
+    """The grey level of cells about (x, y), as the mean of a pixel in each of their quarters.
+
+    With `nearest`, each quarter gives one colour, as in a camera's mosaic: a third of the reads.
+    """
+    quarters = (
+        sample(
+            frame,
+            x + across * width,
+            y + down * height,
+            intensity,
+            only=colour if nearest else None,
+        )
+        for across, down, colour in MOSAIC
     )
-    quarters = sample(frame, x + across * width, y + down * height, intensity, nearest=nearest)
-    return kept(total(to_grey(quarters)) / 4)
+    return kept(total(map(to_grey, quarters)) / 4)

@@ -40,7 +40,9 @@ def test_ferns_learn_as_if_shown_one_sample_at_a_time():
     random = np.random.default_rng(0)
     windows = random.normal(size=(10, 10, 1)) + 0.12 * random.normal(size=(10, 10, 60))
     windows, labels = windows.astype(np.float32), random.integers(-1, 2, 60)
-    trained = ferns.Ferns.empty().train(windows, jnp.array(labels > 0), labels < 0, 0.52)
+    trained = ferns.Ferns.empty().train(
+        windows, jnp.array(labels > 0), labels < 0, 0.52, np.arange(60)
+    )
 
     first, second = ferns._comparisons().transpose(2, 3, 0, 1)
     bits = windows[tuple(first)] > windows[tuple(second)]
