@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -28,6 +29,13 @@ def tracker_options(arguments: Namespace, names: list[str]) -> dict[str, Any]:
         sys.path.append(str(Path.cwd()))  # as `python -m` would, so that a local module is found
     weights = {"weights": arguments.weights} if arguments.weights else {}
     return parse_settings(arguments.set) | weights
+
+
+def quick_start(names: list[str]) -> AbstractContextManager[None]:
+    """Reuse whole programs, unless a tracker brings code of its own."""
+    from tcoot_jax.runtime.cache import skipping_traces
+
+    return skipping_traces(not any(":" in name for name in names))
 
 
 def print_scores(rows: Mapping[str, Mapping[str, Any]]) -> None:

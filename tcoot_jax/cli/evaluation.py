@@ -9,7 +9,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tcoot_jax.cli.common import TRACKER_HELP, Commands, add_tracker_flags, tracker_options
+from tcoot_jax.cli.common import (
+    TRACKER_HELP,
+    Commands,
+    add_tracker_flags,
+    quick_start,
+    tracker_options,
+)
 from tcoot_jax.errors import InputError
 from tcoot_jax.evaluation.rules import RULES
 from tcoot_jax.options import parse_settings
@@ -93,7 +99,7 @@ def _evaluate(arguments: Namespace) -> None:
         for name, each in zip(names, make_each(names, fixed | swept), strict=True)
     ]
     trackers = {_label(name, used, arguments.seed): tracker for name, tracker, used in made}
-    with _failing_at_the_end():
+    with _failing_at_the_end(), quick_start(names):
         report = evaluate(
             trackers,
             _dataset(arguments),

@@ -6,7 +6,13 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from tcoot_jax.cli.common import TRACKER_HELP, Commands, add_tracker_flags, tracker_options
+from tcoot_jax.cli.common import (
+    TRACKER_HELP,
+    Commands,
+    add_tracker_flags,
+    quick_start,
+    tracker_options,
+)
 
 
 def add_commands(commands: Commands) -> None:
@@ -53,16 +59,19 @@ def _track(arguments: Namespace) -> None:
     options = tracker_options(arguments, [arguments.tracker])
     tracker = make(arguments.tracker, **options)
     progress = arguments.out is not None or not sys.stdout.isatty()  # rows would break up the bar
-    record(
-        arguments.source,
-        arguments.box,
-        tracker,
-        arguments.out,
-        arguments.video,
-        arguments.seed,
-        progress and sys.stderr.isatty(),
-        start=arguments.start,
-        end=arguments.end,
-        resume=arguments.resume,
-        inputs=[Path(str(value)) for name, value in options.items() if name.endswith("weights")],
-    )
+    with quick_start([arguments.tracker]):
+        record(
+            arguments.source,
+            arguments.box,
+            tracker,
+            arguments.out,
+            arguments.video,
+            arguments.seed,
+            progress and sys.stderr.isatty(),
+            start=arguments.start,
+            end=arguments.end,
+            resume=arguments.resume,
+            inputs=[
+                Path(str(value)) for name, value in options.items() if name.endswith("weights")
+            ],
+        )

@@ -1,10 +1,23 @@
 """Keep compiled programs on disk, so that only the first run waits for them."""
 
+import contextlib
 import functools
+import hashlib
+import os
+import pickle
+import platform
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
+import flax
 import jax
 import platformdirs
+from jax.experimental import serialize_executable
 from jax.experimental.compilation_cache import compilation_cache
+
+_skipping_traces = False
 
 
 @functools.cache
@@ -14,3 +27,52 @@ def enable_compilation_cache() -> None:
         compilation_cache.set_cache_dir(platformdirs.user_cache_dir("tcoot-jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         compilation_cache.reset_cache()  # JAX may already have decided that there is no cache
+
+
+@contextlib.contextmanager
+def skipping_traces(allowed: bool = True) -> Iterator[None]:
+    """Let `compiled` find a program by its arguments and this package's source, without tracing.
+
+    JAX's cache needs the trace, which takes seconds. This is for the commands alone, with our own
+    trackers: other code in the process could change what a function computes.
+    """
+    global _skipping_traces
+    before, _skipping_traces = _skipping_traces, allowed
+    try:
+        yield
+    finally:
+        _skipping_traces = before
+
+
+def compiled(function: Any, *arguments: Any) -> jax.stages.Compiled:
+    """A jitted function, compiled for arguments like these."""
+    folder = jax.config.values["jax_compilation_cache_dir"]
+    if not (_skipping_traces and folder and jax.config.values["jax_enable_compilation_cache"]):
+        return function.lower(*arguments).compile()
+    leaves, structure = jax.tree.flatten(arguments)
+    devices = next(list(leaf.devices()) for leaf in leaves if isinstance(leaf, jax.Array))
+    signature = function.__name__, structure, [*map(jax.typeof, leaves)], devices, _circumstances()
+    path = Path(folder, f"tcoot-{hashlib.sha256(repr(signature).encode()).hexdigest()}")
+    with contextlib.suppress(Exception):  # whatever is wrong with the file, compiling replaces it
+        stored = pickle.loads(path.read_bytes())
+        return serialize_executable.deserialize_and_load(*stored, execution_devices=devices)
+    program = function.lower(*arguments).compile()
+    with (
+        contextlib.suppress(OSError),
+        tempfile.NamedTemporaryFile(dir=folder, delete=False) as file,
+    ):
+        pickle.dump(serialize_executable.serialize(program), file)
+        file.close()
+        Path(file.name).replace(path)
+    return program
+
+
+@functools.cache
+def _circumstances() -> list[object]:
+    """All else that a program depends on. It is machine code, so that includes the machine."""
+    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    source = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    device = jax.local_devices()[0]
+    versions = jax.__version__, flax.__version__, device.client.platform_version
+    settings = sorted(item for item in os.environ.items() if item[0].startswith(("JAX_", "XLA_")))
+    return [source, versions, settings, platform.node(), device.device_kind]

@@ -5,12 +5,14 @@ targets. While the device steps one tick, the streams decode the next and the ca
 """
 
 import contextlib
+import functools
+import itertools
 import os
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -23,9 +25,10 @@ from tcoot_jax.ops.frames import Frame
 from tcoot_jax.runtime.cache import enable_compilation_cache
 from tcoot_jax.runtime.canvas import Format
 from tcoot_jax.runtime.interleave import interleave
-from tcoot_jax.runtime.slots import SavedState, Slots, Variants
+from tcoot_jax.runtime.slots import Reading, SavedState, Slots
 from tcoot_jax.runtime.streams import Ending, Tick, ticks
 from tcoot_jax.runtime.targets import check_count, check_seed, checked_box, key_seeds, power_of_two
+from tcoot_jax.runtime.variants import Variants
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
 CPU_LANES = 8
@@ -99,16 +102,22 @@ def run(
         jobs: Sources of any lengths, frame sizes and pixel types.
         trackers: The variants that targets choose from. They may differ in their leaves only.
         seed: With a target's first box and frame number, the origin of its random key.
-        lanes: The most streams to run at once. By default, one for each core of a CPU, or 32.
+        lanes: The most streams to run at once. By default, one for each core of a CPU, or 32
+            for each accelerator.
     """
     on_cpu, threads = jax.default_backend() == "cpu", os.cpu_count() or 1
+    devices = _devices()
     if lanes is None:
-        lanes = min(threads, CPU_LANES) if on_cpu else ACCELERATOR_LANES
+        lanes = (
+            max(min(threads, CPU_LANES), len(devices))
+            if on_cpu
+            else ACCELERATOR_LANES * len(devices)
+        )
     if lanes < 1:
         raise InputError(f"lanes must be at least 1, not {lanes}")
     check_seed(seed)
     enable_compilation_cache()
-    variants = Variants.of(trackers)
+    variants = functools.cache(lambda device: Variants.of(trackers, device))
 
     batches = defaultdict(list)
     with ThreadPoolExecutor(threads) as pool:
@@ -122,15 +131,20 @@ def run(
     for form, members in batches.items():
         # The longest go first, so that the lanes run dry at about the same time.
         members.sort(key=lambda index: -(jobs[index].source.length or np.inf))
-        streams = min(lanes, power_of_two(len(members)), max(CANVAS_BYTES // form.nbytes, 1))
         width = power_of_two(max(len(jobs[index].targets) for index in members))
         waiting = deque((index, jobs[index].source) for index in members)
         # A CPU gains nothing from batching, but its cores can each take a stream.
-        count, streams = (streams, 1) if on_cpu else (1, streams)
+        fitting = max(CANVAS_BYTES // form.nbytes, 1)
+        count = min(lanes, len(members), fitting if on_cpu else len(devices))
+        streams = (
+            1 if on_cpu else min(lanes // count, power_of_two(-(-len(members) // count)), fitting)
+        )
         cancelled = threading.Event()
-        feeds = [ticks(waiting, form, streams, threads, cancelled) for _ in range(count)]
         runs = [
-            _Batch(jobs, Slots(variants, streams * width), width, seed).run(feed) for feed in feeds
+            _Batch(jobs, Slots.suiting(variants(device), streams * width), width, seed, device).run(
+                ticks(waiting, form, streams, -(-threads // count), cancelled)
+            )
+            for device in itertools.islice(itertools.cycle(devices), count)
         ]
         yield from interleave(runs, cancelled)
 
@@ -138,7 +152,10 @@ def run(
 class _Batch:
     """Joins streams to slots: stream s owns the `width` slots from s × width on."""
 
-    def __init__(self, jobs: Sequence[Job], slots: Slots, width: int, seed: int) -> None:
+    def __init__(
+        self, jobs: Sequence[Job], slots: Slots, width: int, seed: int, device: Any
+    ) -> None:
+        self._device = device
         self._jobs, self._slots, self._width, self._seed = jobs, slots, width, seed
         self._targets = [list(job.targets) for job in jobs]  # a restart replaces its target here
 
@@ -152,33 +169,32 @@ class _Batch:
                 pending = latest
             yield list(pending)
 
-    def _advance(self, tick: Tick) -> Estimate | None:
-        """Start the targets that are due and step the rest, without waiting for the device."""
-        if not tick.arrivals:
-            return None
+    def _advance(self, tick: Tick) -> Callable[[], dict[int, Reading]]:
+        """Start the targets that are due and step the rest. The result waits for the device."""
         streams, rows, *rest = tick.canvas.shape
         sizes = np.ones((streams, self._width, 2), np.int32)
         origins = np.zeros_like(sizes)
         origins[..., 1] = -rows * np.arange(streams)[:, None]
-        active = np.zeros((streams, self._width), bool)
-        due = []
+        active, due = [], []
         for stream, job, number, _, pixels in tick.arrivals:
             sizes[stream] = pixels.shape[1::-1]
             for position, target in enumerate(self._targets[job]):
-                active[stream, position] = number > target.start
-                if number == target.start:
+                if number > target.start:
+                    active.append(stream * self._width + position)
+                elif number == target.start:
                     due.append((stream * self._width + position, target))
 
         # The streams' frames lie one below another, so slots share them without copies.
         pixels = tick.canvas.reshape(streams * rows, *rest)
-        frames = Frame(
-            jax.device_put(pixels) if due else pixels, sizes.reshape(-1, 2), origins.reshape(-1, 2)
-        )
+        if len(due) + len(active) > 1:
+            pixels = jax.device_put(pixels, self._device)
+        frames = Frame(pixels, sizes.reshape(-1, 2), origins.reshape(-1, 2))
         for slot, target in due:
             box = np.asarray(target.box, np.float32)
             seeds = key_seeds(self._seed + target.repeat, box, target.start)
             self._slots.start(slot, frames, box, seeds, target.variant, target.saved)
-        return self._slots.step(frames, active.ravel())
+        readings = self._slots.step(frames, active) if active else list
+        return lambda: dict(zip(active, readings(), strict=True))
 
     def _save(self, tick: Tick) -> dict[int, list[SavedState]]:
         """The states that jobs ask for, which the next tick will overwrite."""
@@ -189,27 +205,37 @@ class _Batch:
         }
 
     def _report(
-        self, tick: Tick, estimates: Estimate | None, states: dict[int, list[SavedState]]
+        self,
+        tick: Tick,
+        wait: Callable[[], dict[int, Reading]],
+        states: dict[int, list[SavedState]],
     ) -> Events:
         yield from tick.endings
-        leaves, structure = jax.tree.flatten(estimates)
-        leaves = [np.asarray(leaf) for leaf in leaves]
+        readings = wait()
         for stream, job, number, time, pixels in tick.arrivals:
             found = {}
             for position, target in enumerate(self._targets[job]):
                 if number < target.start:
                     continue
-                slot = stream * self._width + position
-                estimate = jax.tree.unflatten(structure, [leaf[slot] for leaf in leaves])
                 if number == target.start:
                     box = np.asarray(target.box, np.float32)
-                    estimate = estimate._replace(box=box, confidence=np.float32(1))
+                    estimate = self._slots.blank._replace(box=box, confidence=np.float32(1))
+                else:
+                    estimate = readings[stream * self._width + position].estimate
                 found[position] = estimate
                 if target.supervisor and (restart := target.supervisor(number, estimate)):
                     if restart.start < number + 2:
                         raise ValueError("a restart must be at least two frames ahead")
                     self._targets[job][position] = target._replace(**restart._asdict(), saved=None)
             yield Result(job, number, time, pixels, found, states.get(job))
+
+
+def _devices() -> list[Any]:
+    """Every local device, unless the caller has chosen one with `jax.default_device`."""
+    chosen = jax.config.values["jax_default_device"]
+    if isinstance(chosen, jax.Device):
+        return [chosen]
+    return jax.local_devices(backend=chosen)
 
 
 def _inspect(job: Job) -> Format | InputError:

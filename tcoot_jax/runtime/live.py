@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import jax
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.archive import read_archive, write_archive
@@ -17,8 +16,9 @@ from tcoot_jax.runtime.blueprint import blueprint, build, fingerprint
 from tcoot_jax.runtime.cache import enable_compilation_cache
 from tcoot_jax.runtime.registry import resolve
 from tcoot_jax.runtime.screen import Screen
-from tcoot_jax.runtime.slots import Slots, Variants
+from tcoot_jax.runtime.slots import SavedState, Slots
 from tcoot_jax.runtime.targets import check_count, check_seed, checked_box, key_seeds, power_of_two
+from tcoot_jax.runtime.variants import Variants
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
 
@@ -29,7 +29,7 @@ class Live:
 
     Args:
         tracker: A name, or a tracker from `make` or of your own.
-        capacity: The targets to make room for. It doubles when it must, which recompiles.
+        capacity: The targets to make room for. It doubles when it must.
         seed: For trackers that draw random numbers.
     """
 
@@ -43,10 +43,10 @@ class Live:
         enable_compilation_cache()
         self._tracker, self._seed = resolve(tracker), int(seed)
         self._variants = Variants.of([self._tracker])
-        self._slots = Slots(self._variants, capacity)
+        self._slots = Slots.suiting(self._variants, capacity)
         self._screen: Screen | None = None
         self._slot_of: dict[int, int] = {}
-        self._reaches: Float[Array, "slots 4"] | None = None
+        self._reaches: dict[int, Float[np.ndarray, "4"] | None] = {}
         self._added = 0
         self._updates = 0
 
@@ -71,7 +71,9 @@ class Live:
         check_count(needed)
         checked = self._show(frame, boxes)
         if needed > self.capacity:
-            self._slots.grow(power_of_two(needed))
+            states = self._slots.save(self._slot_of.values())
+            self._slots = Slots.suiting(self._variants, power_of_two(needed))
+            self._restore(states)
         free = sorted(set(range(self.capacity)) - set(self._slot_of.values()))
         added = {self._added + index: free[index] for index in range(len(boxes))}
         self._start(added.values(), checked)
@@ -96,17 +98,12 @@ class Live:
             return {}
         self._screen.layout.check(pixels, f"frame {self._updates + 1}")
         slots = list(self._slot_of.values())
-        active = np.zeros(self.capacity, bool)
-        active[slots] = True
-        reaches = None if self._reaches is None else np.asarray(self._reaches)[active]
-        self._screen.show(pixels, reaches)
-        estimates = self._slots.step(self._screen.frames(self.capacity), active)
-        self._reaches = self._slots.reach()
+        reaches = [reach for slot in slots if (reach := self._reaches.get(slot)) is not None]
+        self._screen.show(pixels, np.array(reaches) if len(reaches) == len(slots) else None)
+        readings = self._slots.step(self._screen.frames(self.capacity), slots)()
+        self._reaches = {slot: each.reach for slot, each in zip(slots, readings, strict=True)}
         self._updates += 1
-        leaves, structure = jax.tree.flatten(estimates)
-        rows = zip(*(np.asarray(leaf)[slots] for leaf in leaves), strict=True)
-        found = (jax.tree.unflatten(structure, row) for row in rows)
-        return dict(zip(self._slot_of, found, strict=True))
+        return {target: each.estimate for target, each in zip(self._slot_of, readings, strict=True)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tracker, its weights and every target to one file."""
@@ -137,9 +134,7 @@ class Live:
         live._slot_of = dict(zip(saved["targets"], saved["slots"], strict=True))
         if live._slot_of:
             live._screen = Screen(Layout(*saved["layout"]))
-            frames, box = live._screen.frames(live.capacity), np.ones(4, np.float32)
-            for slot, state in zip(saved["slots"], saved["states"], strict=True):
-                live._slots.start(slot, frames, box, (0, 0), saved=state)
+            live._restore(saved["states"])
         return live
 
     def _slot(self, target: int) -> int:
@@ -154,7 +149,7 @@ class Live:
         layout = self._screen.layout if self._screen and self._slot_of else Layout.of(pixels)
         layout.check(pixels, name)
         if self._screen is None or self._screen.layout != layout:
-            self._screen, self._slots = Screen(layout), Slots(self._variants, self.capacity)
+            self._screen, self._slots = Screen(layout), Slots.suiting(self._variants, self.capacity)
         self._screen.show(pixels)
         return checked
 
@@ -163,5 +158,11 @@ class Live:
         frames = self._screen.frames(self.capacity)
         for slot, box in zip(slots, boxes, strict=True):
             self._slots.start(slot, frames, box, key_seeds(self._seed, box, self._updates))
-        self._reaches = self._slots.reach()
+            self._reaches.pop(slot, None)
         self._slots.wait()
+
+    def _restore(self, states: list[SavedState]) -> None:
+        for slot, state in zip(self._slot_of.values(), states, strict=True):
+            assert self._screen
+            frames = self._screen.frames(self.capacity)
+            self._slots.start(slot, frames, np.ones(4, np.float32), (0, 0), saved=state)

@@ -34,7 +34,7 @@ FACTORIES: dict[str, Callable[[], Tracker]] = {
     "tld": tld.TLD,
     "pso": pso.PSO,
     "tld-pso": tld.TLD.with_swarm,
-    "tcoot-lt": lambda: LongTerm.with_weights(files.load("light")),
+    "tcoot-lt": lambda: LongTerm.with_weights(files.load("light"), files.load("box-head")),
 }
 
 PAPER_PRESETS: dict[str, dict[str, Any]] = {

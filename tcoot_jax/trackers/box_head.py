@@ -45,7 +45,11 @@ class BoxHead:
         trust = jnp.clip((quality - self.low) / (self.high - self.low), 0, 1)
         shift = trust * self.outline_shift * (near + far) / 2 * box[2:]
         factors = jnp.clip(far - near, 0.5, 2) ** (trust * self.outline_rate)
-        return boxes.stretched(boxes.shifted(box, shift, frame.size), factors, frame.size), quality
+        return (
+            boxes.stretched(boxes.shifted(box, shift, frame.size), factors, frame.size),
+            quality,
+            boxes.around(boxes.centre(box) + (near + far) / 2 * box[2:], (far - near) * box[2:]),
+        )
 
 
 def _view(frame: Frame, box: Box, intensity: Intensity) -> Float[Array, "1 side side channels"]:

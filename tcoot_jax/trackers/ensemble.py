@@ -20,6 +20,8 @@ from tcoot_jax.ops.lanes import run_where
 from tcoot_jax.ops.peaks import Response, peak_offset
 from tcoot_jax.ops.sampling import Intensity
 from tcoot_jax.options import NON_NEGATIVE, SHARE, Interval, option
+from tcoot_jax.trackers.box_head import BoxHead
+from tcoot_jax.trackers.box_network import Memory
 from tcoot_jax.trackers.network import EXEMPLAR_SIDE, STRIDE
 from tcoot_jax.trackers.protocol import Sighting
 from tcoot_jax.trackers.pso.tracker import PSO, PSOState
@@ -46,6 +48,7 @@ class EnsembleState(NamedTuple):
     staple: StapleState
     pso: PSOState
     siamfc: SiamFCState
+    memory: Memory
 
     def shared(self) -> "EnsembleState":
         def share(voter: Any) -> Any:
@@ -71,6 +74,7 @@ class Ensemble:
     """
 
     siamfc: SiamFC
+    box_head: BoxHead
     staple: Staple = struct.field(default_factory=Staple)
     pso: PSO = struct.field(default_factory=lambda: PSO(size_rate=0.2, aspect_rate=0.2))
     staple_weight: float = option(0.6, NON_NEGATIVE)
@@ -83,7 +87,8 @@ class Ensemble:
     ) -> EnsembleState:
         staple = self.staple.init(frame, box)
         others = self.pso.init(frame, box, key), self.siamfc.init(frame, box)
-        return EnsembleState(staple.box, staple.intensity, jnp.int32(0), staple, *others)
+        memory = self.box_head.init(as_frame(frame), staple.box, staple.intensity)
+        return EnsembleState(staple.box, staple.intensity, jnp.int32(0), staple, *others, memory)
 
     def locate(self, state: EnsembleState, frame: FrameLike) -> Sighting:
         frame, state = as_frame(frame), state.shared()
@@ -104,7 +109,10 @@ class Ensemble:
         pointed = state.box.at[:2].add(peak_offset(offline) * network_span / (VOTE_SIDE - 1))
         disputed = (offline.max() > SURE) & (boxes.overlap(pointed, online.box) < AGREEMENT)
         info = {"network_asked": asked, "disputed": disputed, "peak": online.response.max()}
-        return sighting._replace(info=info)
+        box, quality, raw = self.box_head.refine(state.memory, frame, sighting.box, state.intensity)
+        return sighting._replace(
+            box=box, info=info | {"quality": quality, "raw": raw, "match": sighting.confidence}
+        )
 
     def note(self, state: EnsembleState, info: dict[str, Array]) -> EnsembleState:
         """While the network contradicts Staple, it is asked on every frame."""

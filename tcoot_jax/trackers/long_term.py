@@ -2,6 +2,7 @@
 
 from flax import struct
 
+from tcoot_jax.trackers.box_head import BoxHead
 from tcoot_jax.trackers.confidence import Calibration
 from tcoot_jax.trackers.ensemble import Ensemble
 from tcoot_jax.trackers.network import Weights
@@ -19,8 +20,8 @@ class LongTerm(TLD):
     """TLD-PSO with an `Ensemble` as its short-term tracker."""
 
     @classmethod
-    def with_weights(cls, weights: Weights) -> "LongTerm":
-        return cls(Ensemble(SiamFC(weights)), Detector(bands=1), **SWARM_RULES)
+    def with_weights(cls, weights: Weights, outliner: Weights) -> "LongTerm":
+        return cls(Ensemble(SiamFC(weights), BoxHead(outliner)), Detector(bands=1), **SWARM_RULES)
 
     @property
     def calibration(self) -> Calibration:
