@@ -193,6 +193,8 @@ class _Batch:
             box = np.asarray(target.box, np.float32)
             seeds = key_seeds(self._seed + target.repeat, box, target.start)
             self._slots.start(slot, frames, box, seeds, target.variant, target.saved)
+        if due:
+            self._slots.wait()  # nothing else would, before this canvas is filled again
         readings = self._slots.step(frames, active) if active else list
         return lambda: dict(zip(active, readings(), strict=True))
 

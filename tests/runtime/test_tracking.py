@@ -162,6 +162,16 @@ def test_memory_does_not_grow_with_length():
     assert peak(2000) - peak(200) < 1800 * 200  # the results alone; a frame is 76,800 bytes
 
 
+def test_a_slow_start_sees_its_own_frame():
+    @struct.dataclass
+    class Slow(Probe):
+        def init(self, frame, box, key=None):
+            late = jax.lax.fori_loop(0, 3_000_000, lambda _, x: jnp.sin(x) + 1, box[0])
+            return box, jnp.zeros((), int), tj.ops.sample(frame, late, late)[0]
+
+    assert tj.track(counting(9, first=50), BOX, Slow()).info["draw"][-1] == 50
+
+
 def test_a_camera_may_reuse_its_array():
     def camera():
         frame = np.zeros((8, 8), np.uint8)
