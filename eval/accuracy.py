@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eval.runs import JITTER, Clip, load_clips
+from eval.runs import JITTER, Clip, add_clip_flags, load_clips
 from tcoot_jax.cli.failure import reporting_errors
 from tcoot_jax.errors import InputError
 from tcoot_jax.evaluation.metrics import scores
@@ -62,18 +62,14 @@ def summary(rows: list[dict[str, float]], counted: list[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m eval.accuracy", description=__doc__)
-    parser.add_argument("root", type=Path, help="the folder that holds the data sets")
-    parser.add_argument("sets", nargs="+", metavar="SET", help="a folder in it; A+B pools two")
+    add_clip_flags(parser)
     parser.add_argument("--tracker", default="tcoot", metavar="NAME")
     parser.add_argument("--set", action="append", default=[], metavar="OPTION=VALUE")
     parser.add_argument(
         "--keys", type=int, default=1, help="random keys, on sets that are not small"
     )
     parser.add_argument("--count", nargs="+", default=[], metavar="INFO", help="diagnostics to sum")
-    parser.add_argument("--halves", type=Path, metavar="CSV", help="columns: set, sequence, half")
-    parser.add_argument("--half", help="use only the sequences that --halves puts in this one")
     parser.add_argument("--out", type=Path, metavar="JSON", help="for each sequence's score")
-    parser.set_defaults(frames=None)
     arguments = parser.parse_args()
     with reporting_errors("eval.accuracy"):
         tracker = make(arguments.tracker, **parse_settings(arguments.set))

@@ -26,17 +26,30 @@ def opencv(name: str, frame: np.ndarray, box: np.ndarray) -> Step:
     return tracker.update
 
 
+def pytorch(frame: np.ndarray, box: np.ndarray) -> Step:
+    from eval.torch_siamfc import TorchTracker
+
+    return TorchTracker(frame, box).update
+
+
 PEERS: dict[str, Callable[[np.ndarray, np.ndarray], Step]] = {
     "dlib": dlib_dsst,
     "csrt": partial(opencv, "TrackerCSRT"),
     "opencv-kcf": partial(opencv, "TrackerKCF"),
     "opencv-tld": partial(opencv, "legacy.TrackerTLD"),
+    "pytorch": pytorch,
 }
+NEEDS = dict.fromkeys(PEERS, "cv2") | {"dlib": "dlib", "pytorch": "torch"}
+"""The module that each cannot run without."""
 
 
 def as_taken_by(name: str, frame: np.ndarray) -> np.ndarray:
-    """OpenCV wants BGR, and its KCF fails on frames with one channel."""
-    if name == "opencv-kcf" and frame.ndim == 2:
-        return np.dstack([frame] * 3)
-    swap = name in PEERS and name != "dlib" and frame.ndim == 3
-    return np.ascontiguousarray(frame[..., ::-1]) if swap else frame
+    """The peers take 8 bits alone. OpenCV's want BGR, and two fail on frames with one channel."""
+    if name not in PEERS:
+        return frame
+    frame = frame.squeeze()
+    if frame.dtype != np.uint8:
+        frame = (255.0 * (frame - frame.min()) / np.ptp(frame)).astype(np.uint8)
+    if frame.ndim == 2:
+        return np.dstack([frame] * 3) if name in ("opencv-kcf", "pytorch") else frame
+    return frame if name in ("dlib", "pytorch") else np.ascontiguousarray(frame[..., ::-1])

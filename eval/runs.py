@@ -29,16 +29,20 @@ class Clip(NamedTuple):
     truth: Float[np.ndarray, "frames 4"]
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_clip_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("root", type=Path, help="the folder that holds the data sets")
     parser.add_argument("sets", nargs="+", metavar="SET", help="a folder in it; A+B pools two")
+    parser.add_argument("--frames", type=int, help="use only so many of each sequence")
+    parser.add_argument("--halves", type=Path, metavar="CSV", help="columns: set, sequence, half")
+    parser.add_argument("--half", help="use only the sequences that --halves puts in this one")
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add_clip_flags(parser)
     parser.add_argument("--tracker", action="append", required=True, metavar="NAME")
     parser.add_argument(
         "--starts", type=int, default=1, choices=range(1, 6), help="first boxes, a pixel apart"
     )
-    parser.add_argument("--frames", type=int, help="use only so many of each sequence")
-    parser.add_argument("--halves", type=Path, metavar="CSV", help="columns: set, sequence, half")
-    parser.add_argument("--half", help="use only the sequences that --halves puts in this one")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="store tracks, and reuse them")
 
 

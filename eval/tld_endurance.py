@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import tcoot_jax as tj
-from eval.speed import decode, seconds
+from eval.speed.timing import seconds
 from tcoot_jax.cli.failure import reporting_errors
 from tcoot_jax.options import parse_settings
 from tcoot_jax.trackers.tld.detector import CANDIDATES, Detector
@@ -64,7 +64,8 @@ def main() -> None:
     with reporting_errors("eval.tld_endurance"):
         sequence = tj.load_dataset(arguments.sequence)[0]
         tracker = tj.make(arguments.tracker, **parse_settings(arguments.set))
-        report(decode(sequence), sequence.boxes[0], tracker, arguments.frames)
+        frames = [picture.pixels for picture in sequence.source]
+        report(frames, sequence.boxes[0], tracker, arguments.frames)
         time_library(Detector().capacity)
 
 

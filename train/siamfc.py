@@ -9,6 +9,7 @@ import dataclasses
 import os
 from pathlib import Path
 
+from tcoot_jax.cli.common import add_host_flags, join_hosts
 from tcoot_jax.cli.failure import reporting_errors
 from tcoot_jax.errors import InputError
 from tcoot_jax.options import POSITIVE, configure, parse_settings
@@ -58,18 +59,12 @@ def _parser() -> argparse.ArgumentParser:
         default=default_workers(),
         help="loading processes; default: %(default)s",
     )
-    add = parser.add_argument_group("several hosts, which share the run's folder").add_argument
-    add("--distributed", action="store_true", help="take the rest from SLURM, MPI or Kubernetes")
-    add("--coordinator", metavar="HOST:PORT", help="where process 0 listens")
-    add("--processes", type=int)
-    add("--process-id", type=int)
+    add_host_flags(parser)
     return parser
 
 
 def _run(arguments: argparse.Namespace) -> None:
     # Imported here, because every loading process imports this module again.
-    import jax
-
     from tcoot_jax.runtime.cache import enable_compilation_cache
     from tcoot_jax.weights import files
     from train.loop import train
@@ -79,17 +74,7 @@ def _run(arguments: argparse.Namespace) -> None:
         raise InputError(f"unknown recipe {arguments.recipe!r}; use {', '.join(RECIPES)}")
     if min(arguments.seed, arguments.workers) < 0:
         raise InputError("--seed and --workers cannot be negative")
-    if (
-        arguments.coordinator
-        and not arguments.distributed
-        and None in (arguments.processes, arguments.process_id)
-    ):
-        raise InputError("--coordinator needs --processes and --process-id")
-    if arguments.distributed or arguments.coordinator:
-        address = arguments.coordinator
-        jax.distributed.initialize(
-            address, arguments.processes, arguments.process_id, coordinator_bind_address=address
-        )
+    join_hosts(arguments)
     enable_compilation_cache()
 
     recipe, weights = RECIPES[arguments.recipe], None

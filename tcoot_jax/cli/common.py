@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from tcoot_jax.errors import InputError
 from tcoot_jax.options import parse_settings
 
 Commands: TypeAlias = "_SubParsersAction[Any]"
@@ -29,6 +30,25 @@ def tracker_options(arguments: Namespace, names: list[str]) -> dict[str, Any]:
         sys.path.append(str(Path.cwd()))  # as `python -m` would, so that a local module is found
     weights = {"weights": arguments.weights} if arguments.weights else {}
     return parse_settings(arguments.set) | weights
+
+
+def add_host_flags(command: ArgumentParser) -> None:
+    add = command.add_argument_group("several hosts, which share the output folder").add_argument
+    add("--distributed", action="store_true", help="take the rest from SLURM, MPI or Kubernetes")
+    add("--coordinator", metavar="HOST:PORT", help="where process 0 listens")
+    add("--processes", type=int)
+    add("--process-id", type=int)
+
+
+def join_hosts(arguments: Namespace) -> None:
+    """Start `jax.distributed` if the flags ask for it. JAX must not have been used yet."""
+    import jax
+
+    given = arguments.coordinator, arguments.processes, arguments.process_id
+    if not arguments.distributed and given.count(None) in (1, 2):
+        raise InputError("--coordinator, --processes and --process-id go together")
+    if arguments.distributed or arguments.coordinator:
+        jax.distributed.initialize(*given, coordinator_bind_address=arguments.coordinator)
 
 
 def quick_start(names: list[str]) -> AbstractContextManager[None]:

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 from tcoot_jax.cli.common import (
     TRACKER_HELP,
     Commands,
+    add_host_flags,
     add_tracker_flags,
+    join_hosts,
     quick_start,
     tracker_options,
 )
@@ -42,6 +44,7 @@ def add_commands(commands: Commands) -> None:
     evaluate.add_argument(
         "--repeats", type=int, default=1, metavar="N", help="keys for each random tracker"
     )
+    add_host_flags(evaluate)
     evaluate.set_defaults(run=_evaluate)
 
     score = commands.add_parser("score", help="report on anyone's result files")
@@ -89,6 +92,7 @@ def _evaluate(arguments: Namespace) -> None:
     from tcoot_jax.evaluation.running import combinations, evaluate
     from tcoot_jax.runtime.registry import make_each
 
+    join_hosts(arguments)
     names = list(dict.fromkeys(arguments.tracker or ["tcoot"]))
     fixed, grid = tracker_options(arguments, names), _grid(arguments.sweep)
     if both := fixed.keys() & grid.keys():

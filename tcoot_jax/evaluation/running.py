@@ -24,6 +24,7 @@ from tcoot_jax.evaluation.store import Store, check_report_free, file_name
 from tcoot_jax.io.labels import Regions
 from tcoot_jax.ops.frames import as_frame
 from tcoot_jax.options import configure, describe
+from tcoot_jax.runtime import hosts
 from tcoot_jax.runtime.blueprint import fingerprint
 from tcoot_jax.runtime.cache import enable_compilation_cache
 from tcoot_jax.runtime.engine import Job, Restart, Target
@@ -54,6 +55,8 @@ def evaluate(
     Trackers that differ only in numeric options or weights run in one batch. A sequence that cannot
     be read is left out with a warning, and listed in the report.
 
+    Under `jax.distributed`, every process must make the same call. They share the sequences out.
+
     Args:
         trackers: Trackers or their names, by label; or one of them; or several names.
         dataset: From `load_dataset`, or its folder.
@@ -81,7 +84,12 @@ def evaluate(
     for batch in _batches(entrants, chosen):
         for entrant, sequence, outcome in _track(batch, dataset, chosen, seed, progress):
             entrant.keep(sequence, outcome, fingerprints)
-    return finish(dataset, chosen, {each.label: each.results for each in entrants}, out)
+    for gathered in hosts.gather([each.results for each in entrants]):
+        for entrant, results in zip(entrants, gathered, strict=True):
+            entrant.results.runs |= results.runs
+            entrant.results.failed |= results.failed
+    labelled = {each.label: each.results for each in entrants}
+    return finish(dataset, chosen, labelled, out if hosts.is_first() else None)
 
 
 def sweep(
@@ -153,7 +161,7 @@ class _Entrant:
 
     def resume(self, dataset: Dataset, fingerprints: Mapping[str, str]) -> None:
         if self._store:
-            self._store.claim({"label": self.label, **self.results.about})
+            self._store.claim({"label": self.label, **self.results.about}, hosts.is_first())
             for sequence in dataset:
                 if runs := self._store.load(sequence, fingerprints[sequence.name]):
                     self.results.runs[sequence.name] = runs
@@ -250,6 +258,8 @@ def _track(
     groups = [(sources[footage], group) for footage, group in attempts.items() if group]
     jobs = [Job(source, [attempt.target for attempt in group]) for source, group in groups]
     trackers = [each.tracker for each in batch]
+    own = hosts.share(jobs, trackers, seed)
+    groups, jobs = [groups[index] for index in own], [jobs[index] for index in own]
     for index, tracks in collect(jobs, trackers, seed, progress=progress) if jobs else ():
         numbered = enumerate(groups[index][1])
         for (entrant, sequence), own in itertools.groupby(numbered, lambda pair: pair[1][:2]):

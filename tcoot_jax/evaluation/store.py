@@ -54,16 +54,20 @@ class Store:
         return (store for store in stores if store.about)
 
     def check_free(self) -> None:
-        if not (self.folder / RECORDS).is_dir() and any(self.folder.glob("*")):
+        if any(self.folder.glob("*")) and not (self.folder / RECORDS).is_dir():
             raise InputError(
                 f"{self.folder}: holds files that were not written here by an evaluation;"
                 " choose another folder"
             )
 
-    def claim(self, about: Mapping[str, Any]) -> None:
-        """Say which tracker the folder is for. `about` has its `label` and its `digest`."""
+    def claim(self, about: Mapping[str, Any], write: bool = True) -> None:
+        """Say which tracker the folder is for. `about` has its `label` and its `digest`.
+
+        Of several processes that share the folder, one is to `write` this.
+        """
         self.about = {"format_version": FORMAT_VERSION, **about}
-        write_json(self._manifest, self.about)
+        if write:
+            write_json(self._manifest, self.about)
 
     def load(self, sequence: Sequence, fingerprint: str) -> list[Run] | None:
         """The stored runs, if this tracker made them from this sequence."""

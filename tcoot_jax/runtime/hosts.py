@@ -9,7 +9,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from tcoot_jax.errors import InputError
+from tcoot_jax.runtime.blueprint import fingerprint
 from tcoot_jax.runtime.engine import Job
+from tcoot_jax.trackers.protocol import Tracker
 
 Item = TypeVar("Item")
 
@@ -28,12 +30,22 @@ def gather(own: Item) -> list[Item]:
     return [pickle.loads(row.tobytes()) for row in rows]  # which ignores the padding
 
 
-def share(jobs: Sequence[Job], tracker: str) -> list[int]:
+def share(jobs: Sequence[Job], trackers: Sequence[Tracker], seed: int) -> list[int]:
     """Which jobs are this process's. The longest go first, each to the process with least to do.
 
-    Every process must bring the same jobs, and the same `tracker`: any text that identifies it.
+    Every process must bring the same jobs, trackers and seed.
     """
-    outline = tracker, [(job.source.length, repr([each[:4] for each in job.targets])) for job in jobs]
+    if jax.process_count() == 1:
+        return list(range(len(jobs)))
+    targets = [
+        [(np.asarray(each.box).tolist(), *each[1:4]) for each in job.targets] for job in jobs
+    ]
+    outline = (
+        list(map(fingerprint, trackers)),
+        seed,
+        [job.source.length for job in jobs],
+        repr(targets),
+    )
     if any(other != outline for other in gather(outline)):
         raise InputError(
             "under jax.distributed, every process must be given the same sequences, boxes, tracker"

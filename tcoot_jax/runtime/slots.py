@@ -172,7 +172,7 @@ def _restored(like: PyTree, saved: SavedState) -> PyTree:
     raise InputError("the saved state does not fit this version of the tracker")
 
 
-@jax.jit
+@partial(jax.jit, keep_unused=True)  # the variants choose the device, even if they are not read
 def _init(variants: Variants, variant: Array, frame: Frame, box: Array, seeds: Array) -> PyTree:
     key = jax.random.fold_in(jax.random.key(seeds[0]), seeds[1])
     return variants.pick(variant).init(frame, box, key)

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.sources import SourceLike, open_source
 from tcoot_jax.ops.boxes import BoxLike
-from tcoot_jax.runtime import engine
+from tcoot_jax.runtime import engine, hosts
 from tcoot_jax.runtime.engine import Job, Result, Target
 from tcoot_jax.runtime.registry import resolve
 from tcoot_jax.runtime.streams import Ending
@@ -56,7 +56,7 @@ def track(
         progress: Whether to show a progress bar.
     """
     part = open_source(source).between(start, end)
-    return track_many([(part, box)], tracker, seed=seed, progress=progress)[0]
+    return track_many([(part, box)], tracker, seed=seed, progress=progress, shared=False)[0]
 
 
 def track_many(
@@ -66,11 +66,15 @@ def track_many(
     seed: int = 0,
     lanes: int | None = None,
     progress: bool = False,
+    shared: bool = True,
 ) -> list[Track]:
     """Follow a target through each of many sequences at once, and return the tracks in order.
 
     The sequences may have any lengths, frame sizes and pixel types. At most `lanes` are open at a
     time; the other arguments are those of `track`.
+
+    Every local device is used. Under `jax.distributed`, every process must make the same call: they
+    share the sequences out, and each gets all the tracks. With `shared` off, each works alone.
     """
     tracker = resolve(tracker)
     sequences = list(sequences)
@@ -78,12 +82,19 @@ def track_many(
     if len(set(iterators)) < len(iterators):
         raise InputError("an iterator can be read only once, but is the source of two sequences")
     jobs = [Job(open_source(source), [Target(box)]) for source, box in sequences]
-    tracks: dict[int, Track] = {}
-    for index, outcome in collect(jobs, [tracker], seed, lanes, progress):
+    own = hosts.share(jobs, [tracker], seed) if shared else range(len(jobs))
+    outcomes: dict[int, list[Track] | InputError] = {}
+    for index, outcome in collect([jobs[index] for index in own], [tracker], seed, lanes, progress):
+        outcomes[own[index]] = outcome
+        if isinstance(outcome, InputError):
+            break
+    for others in hosts.gather(outcomes) if shared else ():
+        outcomes |= others
+    tracks = {index: each[0] for index, each in outcomes.items() if isinstance(each, list)}
+    for _, outcome in sorted(outcomes.items()):
         if isinstance(outcome, InputError):
             outcome.finished = tracks
             raise outcome
-        tracks[index] = outcome[0]
     return [tracks[index] for index in range(len(jobs))]
 
 

@@ -60,23 +60,30 @@ def initial_variables(backbone: str, key: PRNGKeyArray) -> Variables:
 
 
 @functools.cache
-def _layout(backbone: str) -> dict[tuple[str, ...], jax.ShapeDtypeStruct]:
-    return flatten_dict(jax.eval_shape(lambda: initial_variables(backbone, jax.random.key(0))))
+def _shapes(backbone: str) -> dict[str, tuple[int, ...]]:
+    variables = jax.eval_shape(lambda: initial_variables(backbone, jax.random.key(0)))
+    return {".".join(place[1:]): leaf.shape for place, leaf in flatten_dict(variables).items()}
 
 
 def _assemble(path: Path, backbone: str, tensors: Mapping[str, np.ndarray]) -> Weights:
     """Check the tensors against the backbone, and nest them as Flax expects."""
     if backbone not in SHIPPED:
         raise InputError(f"{path}: unknown backbone {backbone!r}")
+    # Finding the shapes takes a trace of the network, which a shipped file can be spared.
+    shapes = (
+        {name: each.shape for name, each in tensors.items()}
+        if path in SHIPPED.values()
+        else _shapes(backbone)
+    )
     variables = {}
-    for place, wanted in _layout(backbone).items():
-        name = ".".join(place[1:])
+    for name, shape in shapes.items():
         if name not in tensors:
             raise InputError(f"{path}: {name} is missing")
         tensor = np.asarray(tensors[name], np.float32)
-        if tensor.squeeze().shape != np.empty(wanted.shape).squeeze().shape:
-            raise InputError(f"{path}: {name} has the shape {tensor.shape}, not {wanted.shape}")
+        if tensor.squeeze().shape != tuple(length for length in shape if length > 1):
+            raise InputError(f"{path}: {name} has the shape {tensor.shape}, not {shape}")
         if not np.isfinite(tensor).all():
             raise InputError(f"{path}: {name} is not finite")
-        variables[place] = tensor.reshape(wanted.shape)
-    return Weights(backbone, unflatten_dict(variables))
+        collection = "batch_stats" if name.endswith((".mean", ".var")) else "params"
+        variables[f"{collection}.{name}"] = tensor.reshape(shape)
+    return Weights(backbone, unflatten_dict(variables, sep="."))

@@ -166,10 +166,12 @@ def test_a_slow_start_sees_its_own_frame():
     @struct.dataclass
     class Slow(Probe):
         def init(self, frame, box, key=None):
-            late = jax.lax.fori_loop(0, 3_000_000, lambda _, x: jnp.sin(x) + 1, box[0])
+            square = jnp.full((300, 300), box[0])
+            late = jax.lax.fori_loop(0, 200, lambda _, x: jnp.tanh(x @ x), square)[0, 0]
             return box, jnp.zeros((), int), tj.ops.sample(frame, late, late)[0]
 
-    assert tj.track(counting(9, first=50), BOX, Slow()).info["draw"][-1] == 50
+    for _ in range(2):  # the first is held up by compiling
+        assert tj.track(counting(9, first=50), BOX, Slow()).info["draw"][-1] == 50
 
 
 def test_a_camera_may_reuse_its_array():

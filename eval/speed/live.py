@@ -91,7 +91,7 @@ def memory(tracker: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m eval.live", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m eval.speed.live", description=__doc__)
     parser.add_argument("study", choices=("speed", "memory"))
     parser.add_argument("--tracker", default="staple", metavar="NAME")
     arguments = parser.parse_args()

@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m eval.speed` times every tracker through every interface."""
