@@ -14,7 +14,7 @@ from tcoot_jax.options import configure, find
 from tcoot_jax.trackers.dsst import DSST
 from tcoot_jax.trackers.fixed_range import FixedRange
 from tcoot_jax.trackers.kcf import KCF
-from tcoot_jax.trackers.long_term import LongTerm
+from tcoot_jax.trackers.long_term.tracker import LongTerm
 from tcoot_jax.trackers.network import Weights
 from tcoot_jax.trackers.protocol import Tracker
 from tcoot_jax.trackers.pso import tracker as pso

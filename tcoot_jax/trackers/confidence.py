@@ -49,6 +49,9 @@ class Calibration(NamedTuple):
     bias: float
     weights: Mapping[str, float]
 
+    def odds(self, info: Mapping[str, Array]) -> Array:
+        return self.bias + total(weight * info[name] for name, weight in self.weights.items())
+
 
 LIKENESS = Calibration(0.83, {"pattern": 4.24, "contrast": 1.69, "edges": 2.11, "focus": 2.39})
 """For a tracker that brings no evidence of its own. It was fitted on TCOOT's boxes."""
@@ -83,8 +86,7 @@ def judge(
         "edges": edges,
         "focus": focus,
     }
-    odds = total(weight * info[name] for name, weight in calibration.weights.items())
-    confidence = jax.nn.sigmoid(calibration.bias + odds)
+    confidence = jax.nn.sigmoid(calibration.odds(info))
     confidence = jnp.where(estimate.lost, LOST_BELOW / 2 * confidence, confidence)
     lost = confidence < LOST_BELOW
     box = select(lost, belief.box, estimate.box)

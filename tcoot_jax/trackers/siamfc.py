@@ -84,9 +84,16 @@ class SiamFC:
         frame, box = as_frame(frame), boxes.as_box(box)
         intensity = intensity_range(frame, box)
         fill = mean_colour(frame, intensity)
-        patch = context_crop(frame, box, EXEMPLAR_SIDE, intensity, fill)
-        belief = first_belief(frame, box, intensity)
-        return SiamFCState(box, intensity, fill, self._embed(patch), belief)
+        state = SiamFCState(
+            box, intensity, fill, jnp.zeros(()), first_belief(frame, box, intensity)
+        )
+        return state._replace(exemplar=self.describe(state, frame))
+
+    def describe(self, state: SiamFCState, frame: Frame) -> Float[Array, "side side features"]:
+        """The exemplar of what is in the state's box."""
+        return self._embed(
+            context_crop(frame, state.box, EXEMPLAR_SIDE, state.intensity, state.fill)
+        )
 
     def locate(self, state: SiamFCState, frame: FrameLike) -> Sighting:
         frame = as_frame(frame)

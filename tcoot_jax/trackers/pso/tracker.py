@@ -14,7 +14,7 @@ from flax import struct
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from tcoot_jax.ops import boxes
-from tcoot_jax.ops.boxes import Box, BoxLike, Pair
+from tcoot_jax.ops.boxes import Box, BoxLike, Pair, Scalar
 from tcoot_jax.ops.frames import FrameLike, as_frame
 from tcoot_jax.ops.intensity import intensity_range
 from tcoot_jax.ops.sampling import Intensity, Patch
@@ -23,7 +23,7 @@ from tcoot_jax.options import NON_NEGATIVE, SHARE, Interval, option
 from tcoot_jax.trackers import template
 from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.protocol import Estimate, Sighting, follow
-from tcoot_jax.trackers.pso.kernel import KernelHistogram
+from tcoot_jax.trackers.pso.kernel import KernelHistogram, unmoved
 from tcoot_jax.trackers.pso.parts import PartHistograms
 
 PAPER = {
@@ -119,6 +119,11 @@ class PSO:
             state.model, patch, candidates(best.position[:, None])
         )
         return Sighting(box, confidence, best.fitness[None, None], {"match": confidence})
+
+    def match(self, state: PSOState, frame: FrameLike) -> Scalar:
+        """The confidence in the state's own box, without a search."""
+        patch, size = self._view(frame, state.box, state.intensity)
+        return self._appearance.confidence(state.model, patch, unmoved(size))
 
     def move(self, state: PSOState, box: Box) -> PSOState:
         return state._replace(box=box, key=jax.random.fold_in(state.key, 0))

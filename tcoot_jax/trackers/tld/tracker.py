@@ -153,6 +153,13 @@ class TLD:
         )
 
     def step(self, state: TLDState, frame: FrameLike) -> tuple[TLDState, Estimate]:
+        return judged(*self.advance(state, frame), frame, self.calibration)
+
+    def moved(self, state: TLDState, box: Box) -> TLDState:
+        return state._replace(box=box, short_term=self.short_term.move(state.short_term, box))
+
+    def advance(self, state: TLDState, frame: FrameLike) -> tuple[TLDState, Estimate]:
+        """A step, with the method's own confidence in place of the calibrated one."""
         frame = as_frame(frame)
         state = adapted(state, frame)._replace(short_term=adapted(state.short_term, frame))
         scan = self.detector.scan(state.model, frame, state.intensity, state.band, state.lost)
@@ -183,8 +190,6 @@ class TLD:
         )
         moved = self.short_term.learn(self.short_term.move(state.short_term, box), frame)
         short_term = select(lost, state.short_term, moved)
-        if hasattr(self.short_term, "note"):
-            short_term = self.short_term.note(short_term, sighting.info)
         box = short_term.box  # learning may have refined it
 
         info = {
@@ -202,10 +207,8 @@ class TLD:
         usual = state.usual_odds + jnp.where(lost, 0, ODDS_RATE * (odds - state.usual_odds))
         state = state._replace(box=box, short_term=short_term, model=model, valid=valid, lost=lost)
         state = state._replace(usual_odds=usual, band=scan.next_band, key=key)
-        estimate = Estimate(
-            box, jax.nn.sigmoid(odds), lost, info | {"odds": odds, "usual_odds": usual}
-        )
-        return judged(state, estimate, frame, self.calibration)
+        info |= {"odds": odds, "usual_odds": usual}
+        return state, Estimate(box, jax.nn.sigmoid(odds), lost, info)
 
     def _examine(self, state: TLDState, frame: Frame, box: Box) -> Hypothesis:
         patches, variances = read_patches(frame, box[None], state.intensity)

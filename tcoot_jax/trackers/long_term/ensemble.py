@@ -2,8 +2,8 @@
 
 TCOOT hands a whole frame to one tracker. Here a particle's fitness adds up what each of them makes
 of its place, under one motion prior, so that the better evidence wins. The network is the costly
-voter, so it is asked only now and then, and for as long as it contradicts Staple. It never learns,
-so it pulls back a drift that the others have got used to.
+voter, so it is asked only now and then, and for as long as it contradicts Staple. It learns only a
+little, from sure frames, so it pulls back a drift that the others have got used to.
 """
 
 from typing import Any, NamedTuple
@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from flax import struct
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jax.scipy.special import logit
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from tcoot_jax.ops import boxes, grids
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
+from tcoot_jax.ops.correlation import blend
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 from tcoot_jax.ops.lanes import run_where
 from tcoot_jax.ops.peaks import Response, peak_offset
 from tcoot_jax.ops.sampling import Intensity
 from tcoot_jax.options import NON_NEGATIVE, SHARE, Interval, option
-from tcoot_jax.trackers.box_head import BoxHead
-from tcoot_jax.trackers.box_network import Memory
 from tcoot_jax.trackers.network import EXEMPLAR_SIDE, STRIDE
 from tcoot_jax.trackers.protocol import Sighting
 from tcoot_jax.trackers.pso.tracker import PSO, PSOState
@@ -35,20 +35,27 @@ CHANCE = 2.5
 SURE = 3.0
 AGREEMENT = 0.7
 """A score that is `SURE`, on a box that overlaps Staple's by less than this, is a dispute."""
+LESSON_EVERY = 10
+FIRST_SHARE = 0.4
+"""The first frame's share of each lesson, so that the exemplar cannot drift far."""
 UPSAMPLING = 3
 VOTE_SIDE = UPSAMPLING * (SEARCH_SIDE - EXEMPLAR_SIDE) // STRIDE + 1
 
 
 class EnsembleState(NamedTuple):
-    """All three voters share the box and the range. The network is due in `wait` frames."""
+    """All three voters share the box and the range.
+
+    The network is due in `wait` frames, and `lessons` counts the frames that it could learn from.
+    """
 
     box: Box
     intensity: Intensity
     wait: Int[Array, ""]
+    lessons: Int[Array, ""]
+    first_exemplar: Float[Array, "side side features"]
     staple: StapleState
     pso: PSOState
     siamfc: SiamFCState
-    memory: Memory
 
     def shared(self) -> "EnsembleState":
         def share(voter: Any) -> Any:
@@ -71,24 +78,27 @@ class Ensemble:
         network_weight: The weight of each standard deviation of the network's score.
         check_every: The network is asked on one frame in so many, unless it disputes the box.
         scale_weight: How far the box moves to the scale filter's size.
+        exemplar_rate: The weight of each lesson in the network's exemplar.
     """
 
     siamfc: SiamFC
-    box_head: BoxHead
     staple: Staple = struct.field(default_factory=Staple)
     pso: PSO = struct.field(default_factory=lambda: PSO(size_rate=0.2, aspect_rate=0.2))
     staple_weight: float = option(0.6, NON_NEGATIVE)
     network_weight: float = option(0.5, NON_NEGATIVE)
     check_every: int = option(6, Interval(1))
     scale_weight: float = option(0.6, SHARE)
+    exemplar_rate: float = option(0.25, SHARE)
 
     def init(
         self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None
     ) -> EnsembleState:
         staple = self.staple.init(frame, box)
-        others = self.pso.init(frame, box, key), self.siamfc.init(frame, box)
-        memory = self.box_head.init(as_frame(frame), staple.box, staple.intensity)
-        return EnsembleState(staple.box, staple.intensity, jnp.int32(0), staple, *others, memory)
+        pso, siamfc = self.pso.init(frame, box, key), self.siamfc.init(frame, box)
+        counts = jnp.int32(0), jnp.int32(0)
+        return EnsembleState(
+            staple.box, staple.intensity, *counts, siamfc.exemplar, staple, pso, siamfc
+        )
 
     def locate(self, state: EnsembleState, frame: FrameLike) -> Sighting:
         frame, state = as_frame(frame), state.shared()
@@ -109,15 +119,7 @@ class Ensemble:
         pointed = state.box.at[:2].add(peak_offset(offline) * network_span / (VOTE_SIDE - 1))
         disputed = (offline.max() > SURE) & (boxes.overlap(pointed, online.box) < AGREEMENT)
         info = {"network_asked": asked, "disputed": disputed, "peak": online.response.max()}
-        box, quality, raw = self.box_head.refine(state.memory, frame, sighting.box, state.intensity)
-        return sighting._replace(
-            box=box, info=info | {"quality": quality, "raw": raw, "match": sighting.confidence}
-        )
-
-    def note(self, state: EnsembleState, info: dict[str, Array]) -> EnsembleState:
-        """While the network contradicts Staple, it is asked on every frame."""
-        rest = jnp.where(info["disputed"], 1, self.check_every)
-        return state._replace(wait=jnp.where(info["network_asked"], rest, state.wait) - 1)
+        return sighting._replace(info=info)
 
     def move(self, state: EnsembleState, box: Box) -> EnsembleState:
         return state._replace(box=box, pso=self.pso.move(state.pso, box))
@@ -127,6 +129,28 @@ class Ensemble:
         box = state.box + self.scale_weight * (staple.box - state.box)
         state = state._replace(box=box, staple=staple).shared()
         return state._replace(pso=self.pso.learn(state.pso, frame))
+
+    def review(
+        self, state: EnsembleState, frame: Frame, info: dict[str, Array], sure: Bool[Array, ""]
+    ) -> EnsembleState:
+        """After a frame is judged: plan the network's next look, and now and then teach it."""
+        rest = jnp.where(info["disputed"], 1, self.check_every)
+        wait = jnp.where(info["network_asked"], rest, state.wait) - 1
+        lessons, siamfc = state.lessons + sure, state.shared().siamfc
+        due = sure & (lessons % LESSON_EVERY == 0) & (self.exemplar_rate > 0)
+        seen = run_where(
+            due, SiamFC.describe, self.siamfc, siamfc, frame, otherwise=siamfc.exemplar
+        )
+        lesson = blend(seen, state.first_exemplar, FIRST_SHARE)
+        siamfc = siamfc._replace(exemplar=blend(siamfc.exemplar, lesson, due * self.exemplar_rate))
+        return state._replace(wait=wait, lessons=lessons, siamfc=siamfc)
+
+    def opinions(self, state: EnsembleState, frame: Frame, box: Box) -> dict[str, Scalar]:
+        """Of any box: the network's score as a share of its own, and the histograms' log-odds."""
+        state = state._replace(box=box).shared()
+        scores = self.siamfc.scores(state.siamfc, frame, EXEMPLAR_SIDE + 2 * STRIDE)
+        match = jnp.clip(self.pso.match(state.pso, frame), 1e-4, 1 - 1e-4)
+        return {"score": scores.max() / self.siamfc.own_score(state.siamfc), "parts": logit(match)}
 
 
 def _network_vote(siamfc: SiamFC, state: SiamFCState, frame: Frame) -> Response:

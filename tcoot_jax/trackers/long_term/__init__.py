@@ -1,0 +1,1 @@
+"""`tcoot-lt`, which joins the two papers."""
