@@ -182,7 +182,7 @@ RECIPES = {
         optimiser="muon",
         steps=24_000,
         batch_size=32,
-        learning_rate=3e-3,
+        learning_rate=2e-3,
         weight_decay=0.03,
         frame_gap=30,
         exemplar=View(rotation=0.3, elastic=2.0, tone=0.2, blur=0.8, noise=5.0),
