@@ -54,13 +54,14 @@ def shipped_backbone(device: str) -> nn.Module:
     statistics = jax.tree.map(torch.tensor, variables["batch_stats"])
     for number, (name, stage) in enumerate(backbone.named_children(), 1):
         convolution, *rest = stage.children()
-        convolution.weight.data = params[name]["kernel"].permute(3, 2, 0, 1).contiguous()
-        convolution.bias.data = params[name].get("bias", torch.zeros(len(convolution.weight)))
+        kernel = params[name]["kernel"].permute(3, 2, 0, 1)
+        convolution.weight.data = kernel.contiguous(memory_format=torch.channels_last)
+        convolution.bias.data = params[name].get("bias", torch.zeros(len(kernel)))
         for norm in rest[:1]:
             own, seen = params[f"bn{number}"], statistics[f"bn{number}"]
             norm.weight.data, norm.bias.data = own["scale"], own["bias"]
             norm.running_mean, norm.running_var = seen["mean"], seen["var"]
-    return backbone.to(device, memory_format=torch.channels_last).eval()
+    return backbone.to(device).eval()
 
 
 class TorchTracker:

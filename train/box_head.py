@@ -60,8 +60,8 @@ def augment(recipe: Recipe, key: PRNGKeyArray, pairs: Pairs) -> Examples:
         zoom = SIDE / EXEMPLAR_SIDE
         first, crop = relight(dice, recipe, *stored((first, crop)), jnp.zeros((1, 3)), zoom)
         first, crop, edges = staging.reorient(dice, recipe.scene, first, crop, edges)
-        images = (jnp.moveaxis(each, 0, -1) for each in (first, crop))
-        return Examples(*images, jnp.sort(edges, axis=0).ravel(), present)
+        first, crop = (jnp.moveaxis(each, 0, -1) for each in (first, crop))
+        return Examples(first, crop, jnp.sort(edges, axis=0).ravel(), present)
 
     keys = random.split(key, len(pairs.size))
     if jax.default_backend() != "cpu":
@@ -78,7 +78,7 @@ def measure(
     recipe: Recipe, variables: Variables, examples: Examples, training: bool
 ) -> tuple[Scalar, tuple[dict[str, Scalar], Variables]]:
     """As `objective.measure`. The metric `loss` is 1 − the overlap with the label."""
-    edges, odds, matches = BoxNetwork().apply(variables, examples.first, examples.crop)
+    edges, odds, matches = BoxNetwork().bind(variables)(examples.first, examples.crop)
     found, wanted = (
         jnp.concatenate([each[:, :2], jnp.maximum(each[:, 2:] - each[:, :2], 1e-2)], axis=1)
         for each in (edges, examples.edges)
@@ -114,7 +114,7 @@ def _match_loss(
 
 
 def _view(
-    dice: Dice, view: View, size: Pair, label: Float[Array, "2 2"]
+    dice: Dice, view: View, size: Pair | np.ndarray, label: Float[Array, "2 2"]
 ) -> tuple[Points, Float[Array, "2 2"]]:
     """The points of a crop about a rough box, and the label's two corners in it.
 

@@ -100,6 +100,7 @@ class Recipe:
     Attributes:
         optimiser: "sgd" has momentum 0.9 and a rate that falls 1000-fold in 50 equal stages.
             "adamw" and "muon" warm up and then follow a cosine to zero.
+        precision: SiamFC's arithmetic. The box head is always in float32.
         batch_size: Pairs in a step, over all devices.
         frame_gap: How far apart along their track a pair's frames may be.
         search_side: The training search image, in pixels.
@@ -180,7 +181,7 @@ RECIPES = {
         backbone=BOX_HEAD,
         precision="float32",
         optimiser="muon",
-        steps=24_000,
+        steps=16_000,
         batch_size=32,
         learning_rate=2e-3,
         weight_decay=0.03,

@@ -1,4 +1,4 @@
-"""Train SiamFC on data sets from `python -m train.prepare`.
+"""Train SiamFC, or the box head, on data sets from `python -m train.prepare`.
 
 Run the same command again to go on from the last checkpoint.
 """
@@ -50,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--init-weights",
         metavar="FILE",
-        help="fine-tune these, or the shipped 'alexnet' or 'light'",
+        help="fine-tune these, or the shipped 'alexnet', 'light' or 'box-head'",
     )
     add("--seed", type=int, default=0)
     add(
@@ -66,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
 def _run(arguments: argparse.Namespace) -> None:
     # Imported here, because every loading process imports this module again.
     from tcoot_jax.runtime.cache import enable_compilation_cache
+    from tcoot_jax.trackers.network import BACKBONES
     from tcoot_jax.weights import files
     from train.loop import train
     from train.recipes import RECIPES
@@ -80,7 +81,8 @@ def _run(arguments: argparse.Namespace) -> None:
     recipe, weights = RECIPES[arguments.recipe], None
     if arguments.init_weights:
         weights = files.load(arguments.init_weights)
-        recipe = dataclasses.replace(recipe, backbone=weights.backbone)
+        if {recipe.backbone, weights.backbone} <= BACKBONES.keys():
+            recipe = dataclasses.replace(recipe, backbone=weights.backbone)
     recipe = configure(recipe, parse_settings(arguments.set))
     if weights and weights.backbone != recipe.backbone:
         raise InputError(f"{arguments.init_weights} is for the {weights.backbone} backbone")

@@ -79,6 +79,7 @@ def write(name: str, folder: Path) -> None:
         stream = container.add_stream(
             codec, 25, options, width=columns, height=rows, pix_fmt=stored
         )
+        assert isinstance(stream, av.VideoStream)
         for number, index in enumerate(there_and_back(LENGTH)):
             pictures[index].pts = number
             container.mux(stream.encode(pictures[index]))

@@ -88,13 +88,14 @@ def from_files(path: Path) -> Run:
 
     def run() -> str:
         whole, decoding = time_eval("tcoot", path), seconds(partial(read_all, sources))
-        return f"{_rate(frames, whole)}, {decoding / whole:.0%} of decoding alone ({_rate(frames, decoding)})"
+        share = f"{decoding / whole:.0%} of decoding alone"
+        return f"{_rate(frames, whole)}, {share} ({_rate(frames, decoding)})"
 
     return run
 
 
 def _sequences(path: Path) -> list[Sequence]:
-    found = [each for each in tj.load_dataset(path) if tuple(each.image_size) == (640, 480)]
+    found = [each for each in tj.load_dataset(path) if each.image_size == (640, 480)]
     return [each for each in found if len(each) > STEPS][:SEQUENCES]
 
 

@@ -39,7 +39,7 @@ class Timing(NamedTuple):
 
 
 @cache
-def _jitted(name: str, batched: bool) -> tuple[Any, Any]:
+def _jitted(name: str, batched: bool) -> tuple[Any, ...]:
     init, step = make(name).init, make(name).step
     return tuple(jax.jit(jax.vmap(each) if batched else each) for each in (init, step))
 

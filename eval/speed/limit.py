@@ -8,6 +8,7 @@ import argparse
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -38,11 +39,12 @@ def main() -> None:
         footage.write("grey", Path(root))
         clip = footage.Footage(Path(root), "large")
         # XLA counts a loop's body once, so SiamFC's three sizes are counted as three of one.
-        for name, options, times in (("staple", {}, 1), ("siamfc", {"scales": 1}, 3)):
-            tracker, frame = tj.make(name, **options), clip.frames[0]
+        counted = {"staple": (tj.make("staple"), 1), "siamfc": (tj.make("siamfc", scales=1), 3)}
+        for name, (tracker, times) in counted.items():
+            frame = clip.frames[0]
             state = jax.eval_shape(tracker.init, frame, clip.boxes[0])
-            lowered = jax.jit(type(tracker).step).lower(tracker, state, frame)
-            operations = times * lowered.cost_analysis()["flops"]
+            cost: Any = jax.jit(type(tracker).step).lower(tracker, state, frame).cost_analysis()
+            operations = times * cost["flops"]
             stored, weights = (
                 sum(np.size(leaf) * 4 for leaf in jax.tree.leaves(each))
                 for each in (state, tracker)

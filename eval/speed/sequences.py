@@ -60,7 +60,7 @@ def main() -> None:
     runs += [("", "decoding")] * ("track" in arguments.way)
 
     enable_compilation_cache()
-    spent = defaultdict(list)
+    spent: dict[tuple[str, str], list[float]] = defaultdict(list)
     for clip in clips:
         frames = [picture.pixels.squeeze() for picture in clip.source]
         for run in runs:

@@ -258,8 +258,8 @@ def _track(
     groups = [(sources[footage], group) for footage, group in attempts.items() if group]
     jobs = [Job(source, [attempt.target for attempt in group]) for source, group in groups]
     trackers = [each.tracker for each in batch]
-    own = hosts.share(jobs, trackers, seed)
-    groups, jobs = [groups[index] for index in own], [jobs[index] for index in own]
+    share = hosts.share(jobs, trackers, seed)
+    groups, jobs = [groups[index] for index in share], [jobs[index] for index in share]
     for index, tracks in collect(jobs, trackers, seed, progress=progress) if jobs else ():
         numbered = enumerate(groups[index][1])
         for (entrant, sequence), own in itertools.groupby(numbered, lambda pair: pair[1][:2]):

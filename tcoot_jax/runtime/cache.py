@@ -54,8 +54,10 @@ def compiled(function: Any, *arguments: Any) -> jax.stages.Compiled:
     signature = function.__name__, structure, [*map(jax.typeof, leaves)], devices, _circumstances()
     path = Path(folder, f"tcoot-{hashlib.sha256(repr(signature).encode()).hexdigest()}")
     with contextlib.suppress(Exception):  # whatever is wrong with the file, compiling replaces it
-        stored = pickle.loads(path.read_bytes())
-        return serialize_executable.deserialize_and_load(*stored, execution_devices=devices)
+        code, inputs, outputs = pickle.loads(path.read_bytes())
+        return serialize_executable.deserialize_and_load(
+            code, inputs, outputs, execution_devices=devices
+        )
     program = function.lower(*arguments).compile()
     with (
         contextlib.suppress(OSError),

@@ -220,8 +220,8 @@ class _Batch:
                 if number < target.start:
                     continue
                 if number == target.start:
-                    box = np.asarray(target.box, np.float32)
-                    estimate = self._slots.blank._replace(box=box, confidence=np.float32(1))
+                    given: Any = np.asarray(target.box, np.float32), np.float32(1)
+                    estimate = Estimate._make((*given, *self._slots.blank[2:]))
                 else:
                     estimate = readings[stream * self._width + position].estimate
                 found[position] = estimate

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.archive import read_archive, write_archive
@@ -46,7 +46,7 @@ class Live:
         self._slots = Slots.suiting(self._variants, capacity)
         self._screen: Screen | None = None
         self._slot_of: dict[int, int] = {}
-        self._reaches: dict[int, Float[np.ndarray, "4"] | None] = {}
+        self._reaches: dict[int, Float[np.ndarray | Array, "4"] | None] = {}
         self._added = 0
         self._updates = 0
 

@@ -32,7 +32,7 @@ class Reading(NamedTuple):
     """A slot's estimate, and what its next step can read, which is None if that is anything."""
 
     estimate: Estimate
-    reach: Float[np.ndarray, "4"] | None
+    reach: Float[np.ndarray | Array, "4"] | None
 
 
 class Slots(ABC):

@@ -93,7 +93,7 @@ class Vote(nn.Module):
         distances = (np.tile(places, 2) - GIVEN) ** 2 + np.tile(places[..., ::-1], 2) ** 2
         weights = nn.softmax(votes[..., 4:] - NEARNESS * distances, axis=(1, 2))
         odds = nn.Dense(1, name="odds")(features.mean(axis=(1, 2)))
-        return GIVEN + (weights * votes[..., :4]).sum(axis=(1, 2)) / 4, odds[:, 0]
+        return (weights * votes[..., :4]).sum(axis=(1, 2)) / 4 + GIVEN, odds[:, 0]
 
 
 class BoxNetwork(nn.Module):
@@ -115,13 +115,13 @@ class BoxNetwork(nn.Module):
         sources = _kept_cells(places[None])
         inside = (np.abs(sources) < 0.5).all(axis=-1, keepdims=True)
         layout = np.concatenate([sources, inside, np.ones_like(inside)], axis=-1, dtype=np.float32)
-        layout = jnp.broadcast_to(layout, (len(crops), *layout.shape[1:]))
+        values = jnp.concatenate([layout.repeat(len(crops), axis=0), memory.values], axis=-1)
 
         keys = self._keys(features).reshape(len(crops), -1, FEATURES)
         distances = ((places.reshape(-1, 1, 2) - sources) ** 2).sum(axis=-1)
         # Keys have a length of 1, so this softmax needs no pass for its maximum.
         weights = jnp.exp(SHARPNESS * keys @ memory.keys.mT - NEARNESS * distances)
-        found = weights @ jnp.concatenate([layout, memory.values], axis=-1)
+        found = weights @ values
         matches, mass, told = jnp.split(found.reshape(*features.shape[:-1], -1), [3, 4], axis=-1)
         matches /= mass
         moves = 8 * (matches[..., :2] - places)

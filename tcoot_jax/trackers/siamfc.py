@@ -16,6 +16,7 @@ from flax import struct
 from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from tcoot_jax.errors import InputError
 from tcoot_jax.ops import boxes
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
@@ -25,6 +26,7 @@ from tcoot_jax.ops.sampling import Intensity, crop
 from tcoot_jax.options import SHARE, Interval, option
 from tcoot_jax.trackers.confidence import CONTEXT, Belief, Calibration, first_belief, judged
 from tcoot_jax.trackers.network import (
+    BACKBONES,
     EXEMPLAR_SIDE,
     SEARCH_SIDE,
     STRIDE,
@@ -79,6 +81,10 @@ class SiamFC:
     zoom_penalty: float = option(0.96, SHARE)
     zoom_rate: float = option(0.59, SHARE)
     window_weight: float = option(0.176, SHARE)
+
+    def check(self) -> None:
+        if self.weights.backbone not in BACKBONES:
+            raise InputError("weights takes a SiamFC network; a box head goes in box_weights")
 
     def init(self, frame: FrameLike, box: BoxLike, key: PRNGKeyArray | None = None) -> SiamFCState:
         frame, box = as_frame(frame), boxes.as_box(box)

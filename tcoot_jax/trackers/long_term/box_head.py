@@ -5,12 +5,13 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Float
 
+from tcoot_jax.errors import InputError
 from tcoot_jax.ops import boxes
 from tcoot_jax.ops.boxes import Box, Scalar
 from tcoot_jax.ops.frames import Frame
 from tcoot_jax.ops.sampling import Intensity, crop
 from tcoot_jax.options import NON_NEGATIVE, SHARE, option
-from tcoot_jax.trackers.box_network import CONTEXT, SIDE, BoxNetwork, Memory
+from tcoot_jax.trackers.box_network import BOX_HEAD, CONTEXT, SIDE, BoxNetwork, Memory
 from tcoot_jax.trackers.network import Weights
 
 SURE = (0.6, 0.8)
@@ -35,18 +36,22 @@ class BoxHead:
     outline_rate: float = option(0.15, SHARE)
     outline_margin: float = option(1.0, NON_NEGATIVE)
 
+    @property
+    def _network(self) -> BoxNetwork:
+        return BoxNetwork().bind(self.box_weights.variables)
+
+    def check(self) -> None:
+        if self.box_weights.backbone != BOX_HEAD:
+            raise InputError("box_weights takes a box head, but these weights are for SiamFC")
+
     def init(self, frame: Frame, box: Box, intensity: Intensity) -> Memory:
-        view = _view(frame, box, intensity)
-        return BoxNetwork().apply(self.box_weights.variables, view, method="remember")
+        return self._network.remember(_view(frame, box, intensity))
 
     def outline(
         self, memory: Memory, frame: Frame, box: Box, intensity: Intensity
     ) -> tuple[Box, Scalar]:
         """The network's box, and the logit of the overlap with the target that it expects."""
-        view = _view(frame, box, intensity)
-        edges, odds, _ = BoxNetwork().apply(
-            self.box_weights.variables, memory, view, method="outline"
-        )
+        edges, odds, _ = self._network.outline(memory, _view(frame, box, intensity))
         near, far = edges.reshape(2, 2)
         box = boxes.shifted(box, (near + far) / 2 * box[2:], frame.size)
         return boxes.stretched(box, jnp.clip(far - near, 0.5, 2), frame.size), odds[0]

@@ -11,7 +11,7 @@ from tcoot_jax.ops import boxes
 from tcoot_jax.ops.boxes import Box, BoxLike, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 from tcoot_jax.ops.lanes import run_where, select
-from tcoot_jax.options import NON_NEGATIVE, SHARE, Interval, option
+from tcoot_jax.options import NON_NEGATIVE, SHARE, option
 from tcoot_jax.trackers.box_network import Memory
 from tcoot_jax.trackers.confidence import Calibration, judge, judged
 from tcoot_jax.trackers.long_term import sweep
@@ -27,7 +27,7 @@ CALIBRATION = Calibration(
     1.05, {"odds": 0.17, "usual_odds": 0.31, "pattern": 2.29, "edges": 4.07, "focus": 2.02}
 )
 IDENTITY = Calibration(-0.93, {"score": 4.75, "outline": 0.78, "parts": 0.55, "edges": 3.39})
-"""Whether a box that was not tracked to is the target. It was fitted on the sweep's best boxes."""
+"""Whether a box is the target, wherever it came from. `python -m eval.long_term` fits it."""
 
 SURE = 0.8
 """The confidence above which the box is the target's home, and the network may learn from it."""
@@ -54,16 +54,13 @@ class LongTerm:
         core: TLD-PSO, with an `Ensemble` as its short-term tracker.
         box_head: Refines the box, and helps to tell the target from other things.
         doubt_below: The confidence under which the network searches the frame.
-        doubt_wait: The doubtful frames that pass before it starts.
         lead: By how much a find's log-odds must exceed those of the tracked box.
     """
 
     core: TLD
     box_head: BoxHead
     doubt_below: float = option(0.6, SHARE)
-    doubt_wait: int = option(0, Interval(0))
     lead: float = option(1.0, NON_NEGATIVE)
-    here_below: float = option(100.0, Interval(-100))
 
     @classmethod
     def with_weights(cls, weights: Weights, box_weights: Weights) -> "LongTerm":
@@ -87,21 +84,36 @@ class LongTerm:
         core, estimate = self._follow(state, frame)
         sure, doubtful = estimate.confidence > SURE, estimate.confidence < self.doubt_below
         short_term = self.ensemble.review(core.short_term, frame, estimate.info, sure)
-        home, doubts = select(sure, (core.box, 0), (state.home, state.doubts))
+        home, doubts = jnp.where(sure, core.box, state.home), jnp.where(sure, 0, state.doubts)
         state = LongTermState(core._replace(short_term=short_term), state.memory, home, doubts)
 
-        sweeping = doubtful & (doubts >= self.doubt_wait)
         nothing = core.box, jnp.float32(0), jnp.array(False)
         box, chance, better = run_where(
-            sweeping, LongTerm._search, self, state, frame, otherwise=nothing
+            doubtful, LongTerm._search, self, state, frame, otherwise=nothing
         )
         found = better & (chance > estimate.confidence)
         there = self.core.moved(state.core, box)._replace(
             lost=jnp.array(False), valid=jnp.array(False), belief=core.belief._replace(box=box)
         )
         state = state._replace(core=select(found, there, state.core), doubts=doubts + doubtful)
-        answer = select(found, (box, chance, False), estimate[:3])
-        return state, Estimate(*answer, estimate.info | {"swept": sweeping, "network_led": found})
+        estimate = estimate._replace(info=estimate.info | {"swept": doubtful, "network_led": found})
+        return state, select(found, Estimate(box, chance, ~found, estimate.info), estimate)
+
+    def candidates(self, state: LongTermState, frame: Frame) -> Estimate:
+        """The tracked box and one tile's best, stacked, with the evidence for each in `info`."""
+        core, voters = state.core, state.core.short_term.shared()
+        find = sweep.best_match(
+            self.ensemble.siamfc, voters.siamfc, frame, state.home, state.doubts
+        )
+
+        def examine(box: Box) -> Estimate:
+            outline, odds = self.box_head.outline(state.memory, frame, box, core.intensity)
+            box = (box + outline) / 2
+            evidence = self.ensemble.opinions(voters, frame, box) | {"outline": odds}
+            guess = Estimate(box, jnp.ones(()), jnp.array(False), evidence)
+            return guess._replace(info=judge(core.belief, guess, frame, core.intensity)[1].info)
+
+        return jax.lax.map(examine, jnp.stack([core.box, find]))
 
     def _follow(self, state: LongTermState, frame: Frame) -> tuple[TLDState, Estimate]:
         """TLD's step, with the box head's corrections."""
@@ -115,23 +127,9 @@ class LongTerm:
 
     def _search(self, state: LongTermState, frame: Frame) -> tuple[Box, Scalar, Bool[Array, ""]]:
         """One tile's best box, its chance of being the target, and whether it beats the tracked."""
-        core, voters = state.core, state.core.short_term.shared()
-        turn = state.doubts - self.doubt_wait
-        find = sweep.best_match(self.ensemble.siamfc, voters.siamfc, frame, state.home, turn)
-
-        def identify(box: Box) -> tuple[Box, Scalar]:
-            outline, odds = self.box_head.outline(state.memory, frame, box, core.intensity)
-            box = (box + outline) / 2
-            evidence = self.ensemble.opinions(voters, frame, box) | {"outline": odds}
-            guess = Estimate(box, jnp.ones(()), jnp.array(False), evidence)
-            return box, IDENTITY.odds(judge(core.belief, guess, frame, core.intensity)[1].info)
-
-        (_, find), (here, there) = jax.lax.map(identify, jnp.stack([core.box, find]))
+        both = self.candidates(state, frame)
+        find, (here, there) = both.box[1], IDENTITY.odds(both.info)
         distance = jnp.hypot(*(boxes.centre(find) - boxes.centre(state.home)))
-        there -= jnp.log1p(distance / jnp.sqrt(find[2:].prod())) * jnp.exp(-turn / PATIENCE)
-        better = (
-            (there > jnp.maximum(here + self.lead, 0))
-            & (boxes.overlap(find, core.box) < SAME)
-            & (here < self.here_below)
-        )
-        return find, jax.nn.sigmoid(there), better
+        there -= jnp.log1p(distance / jnp.sqrt(find[2:].prod())) * jnp.exp(-state.doubts / PATIENCE)
+        elsewhere = boxes.overlap(find, state.core.box) < SAME
+        return find, jax.nn.sigmoid(there), elsewhere & (there > jnp.maximum(here + self.lead, 0))

@@ -3,10 +3,10 @@ import functools
 import jax
 import numpy as np
 import pytest
+from tcoot_jax.trackers.ensemble import EnsembleState
 
 import tcoot_jax as tj
 from tcoot_jax.evaluation.metrics import overlap
-from tcoot_jax.trackers.ensemble import EnsembleState
 from tcoot_jax.trackers.tld import pyramid
 from tests.scenes import absence, film
 
