@@ -25,7 +25,7 @@ SMALL_SET = 10
 
 
 def measure(
-    tracker: Tracker, clips: list[Clip], keys: int, counted: list[str]
+    tracker: Tracker, clips: list[Clip], keys: int, counted: list[str], small: int = SMALL_SET
 ) -> dict[str, dict[str, dict[str, float]]]:
     """For each set and each of its sequences: the scores, and the totals of some diagnostics."""
     sizes = Counter(clip.group for clip in clips)
@@ -34,7 +34,7 @@ def measure(
         first = clip.truth[0]
         jittered = [Target(box) for box in first + JITTER]
         repeated = [Target(first, repeat=key) for key in range(keys)]
-        jobs.append(Job(clip.source, jittered if sizes[clip.group] < SMALL_SET else repeated))
+        jobs.append(Job(clip.source, jittered if sizes[clip.group] < small else repeated))
     results: dict[str, dict[str, dict[str, float]]] = {group: {} for group in sizes}
     for index, tracks in collect(jobs, [tracker]):
         if isinstance(tracks, InputError):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -11,17 +12,26 @@ from tcoot_jax.demo.scene import Scene
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 
+HASTY = "XLA_FLAGS" not in os.environ
+"""Most tests compile a tracker to run a few frames, so they ask XLA for its least effort."""
+
+
+def configure(name, value):
+    """For this process and for the commands that it starts."""
+    os.environ[name.upper()] = str(value)
+    jax.config.update(name, value)
+
 
 def pytest_configure(config):
-    # Tests and the commands that they start share compilations, away from the user's own cache.
-    import jax
+    configure("jax_compilation_cache_dir", str(ROOT / ".pytest_cache" / "compiled"))
+    configure("jax_persistent_cache_min_compile_time_secs", 0.3)
 
-    cache = str(ROOT / ".pytest_cache" / "compiled")
-    os.environ.update(
-        JAX_COMPILATION_CACHE_DIR=cache, JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.3"
-    )
-    jax.config.update("jax_compilation_cache_dir", cache)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if HASTY and jax.__version_info__ < (0, 11):  # later ones have no other emitters
+        os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
+    configure("jax_disable_most_optimizations", HASTY and not item.get_closest_marker("optimised"))
 
 
 @pytest.fixture(scope="session")

@@ -8,10 +8,11 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from tcoot_jax.ops import fourier
+from tcoot_jax.ops.arithmetic import staged
 from tcoot_jax.ops.boxes import Pair, Scalar
 from tcoot_jax.ops.fourier import Spectrum
 
-Features: TypeAlias = Float[Array, "channels *rows columns"]
+Features: TypeAlias = Float[Array, "channels rows *columns"]
 Model = TypeVar("Model")
 
 
@@ -19,13 +20,12 @@ class Filter(NamedTuple):
     """Numerator (A) and denominator (Q), which are averaged over time separately."""
 
     numerator: Spectrum
-    denominator: Float[Array, "half_columns *rows"]
+    denominator: Float[Array, "half_rows *columns"]
 
 
 def windowed_spectrum(features: Features) -> Spectrum:
     """Transform features under a Hann window, which hides the seam where they wrap around."""
-    window = np.prod(np.meshgrid(*map(np.hanning, features.shape[1:]), indexing="ij"), axis=0)
-    return fourier.transform(features * window.astype(np.float32))
+    return fourier.transform(features, np.hanning)
 
 
 def gaussian(count: int, width: float | Scalar) -> Float[Array, "count"]:
@@ -42,7 +42,7 @@ def label(side: int, width: Pair) -> Spectrum:
 def fit(sample: Spectrum, label: Spectrum) -> Filter:
     """The filter that answers this one sample with the label."""
     return Filter(
-        fourier.times_conjugate(sample, label), (sample.real**2 + sample.imag**2).sum(axis=1)
+        fourier.times_conjugate(sample, label), staged(sample.real**2 + sample.imag**2).sum(axis=1)
     )
 
 
@@ -53,7 +53,7 @@ def blend(old: Model, new: Model, rate: float | Scalar) -> Model:
 
 def respond(model: Filter, sample: Spectrum, regularisation: float | Scalar) -> Spectrum:
     """The spectrum of the filter's response, which peaks at the sample's shift."""
-    product = fourier.times_conjugate(sample, model.numerator)
+    product = staged(fourier.times_conjugate(sample, model.numerator))
     return Spectrum(*(part.sum(axis=1) / (model.denominator + regularisation) for part in product))
 
 

@@ -4,35 +4,40 @@ On grids of a few dozen cells this beats an FFT, and the inverse can be evaluate
 cells for free. Real and imaginary parts stay apart because XLA does not vectorise complex numbers.
 """
 
-from functools import partial
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from tcoot_jax.ops.arithmetic import product
+from tcoot_jax.ops.arithmetic import matmul, product
+
+Window = Callable[[int], np.ndarray]
 
 
 class Spectrum(NamedTuple):
-    """The half spectrum of a real signal: `numpy.fft.rfftn` with its last axis moved first."""
+    """The half spectrum of a real signal. Its first axis is the one that is halved."""
 
-    real: Float[Array, "half_columns ..."]
-    imag: Float[Array, "half_columns ..."]
+    real: Float[Array, "half_rows ..."]
+    imag: Float[Array, "half_rows ..."]
 
 
-def transform(signal: Float[Array, "channels *rows columns"]) -> Spectrum:
-    """Transform each channel; the result's axes are (half_columns, channels, *rows)."""
-    across = np.fft.rfft(np.eye(signal.shape[-1]), axis=0).astype(np.complex64)
-    half = product("kw,...w->k...", np.concatenate([across.real, across.imag]), signal)
+def transform(signal: Float[Array, "channels rows *columns"], window: Window = np.ones) -> Spectrum:
+    """Transform each channel; the result's axes are (half_rows, channels, *columns).
+
+    `window` gives the weights along an axis of some length, which cost nothing here.
+    """
+    down = np.fft.rfft(np.diag(window(signal.shape[1])), axis=0).astype(np.complex64)
+    half = product("kh,ch...->kc...", np.concatenate([down.real, down.imag]), signal)
     if signal.ndim == 2:
         return Spectrum(*jnp.split(half, 2))
-    count, rows = len(across), signal.shape[1]
-    down = np.fft.fft(np.eye(rows)).astype(np.complex64)
-    full = product("kch,hf->kcf", half, np.concatenate([down.real, down.imag], axis=1))
+    count, columns = len(down), signal.shape[2]
+    across = np.fft.fft(np.diag(window(columns))).astype(np.complex64)
+    full = product("kcw,wf->kcf", half, np.concatenate([across.real, across.imag], axis=1))
     return Spectrum(
-        full[:count, :, :rows] - full[count:, :, rows:],
-        full[:count, :, rows:] + full[count:, :, :rows],
+        full[:count, :, :columns] - full[count:, :, columns:],
+        full[:count, :, columns:] + full[count:, :, :columns],
     )
 
 
@@ -45,25 +50,21 @@ def times_conjugate(first: Spectrum, second: Spectrum) -> Spectrum:
 
 def evaluate(
     spectrum: Spectrum,
-    columns: int,
-    x: Float[Array, "across"],
-    y: Float[Array, "down"] | None = None,
-) -> Float[Array, "*down across"]:
+    rows: int,
+    y: Float[Array, "down"],
+    x: Float[Array, "across"] | None = None,
+) -> Float[Array, "down *across"]:
     """Invert a spectrum without a channel axis at positions in cells, which may be fractional."""
     real, imag = spectrum
-    if y is not None:
-        rows = real.shape[1]
-        cos, sin = (wave / rows for wave in _waves(np.fft.fftfreq(rows), y))
-        over_rows = partial(product, "kf,fy->ky")
-        real, imag = (
-            over_rows(real, cos) - over_rows(imag, sin),
-            over_rows(real, sin) + over_rows(imag, cos),
-        )
-    frequencies = np.fft.rfftfreq(columns)
+    if x is not None:
+        columns = real.shape[1]
+        cos, sin = (wave / columns for wave in _waves(np.fft.fftfreq(columns), x))
+        real, imag = matmul(real, cos) - matmul(imag, sin), matmul(real, sin) + matmul(imag, cos)
+    frequencies = np.fft.rfftfreq(rows)
     # Every frequency but 0 and the Nyquist also stands for its mirror image.
-    weights = np.where(frequencies % 0.5 == 0, 1, 2).astype(np.float32)[:, None] / columns
-    cos, sin = (wave * weights for wave in _waves(frequencies, x))
-    return product("k...,kx->...x", real, cos) - product("k...,kx->...x", imag, sin)
+    weights = np.where(frequencies % 0.5 == 0, 1, 2).astype(np.float32) / rows
+    cos, sin = (wave.T * weights for wave in _waves(frequencies, y))
+    return matmul(cos, real) - matmul(sin, imag)
 
 
 def _waves(frequencies: np.ndarray, positions: Array) -> tuple[Array, Array]:

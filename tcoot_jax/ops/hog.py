@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from tcoot_jax.ops.arithmetic import matmul, total
+from tcoot_jax.ops.arithmetic import matmul, staged, total
 from tcoot_jax.ops.sampling import Patch
 
 ORIENTATIONS = 18
@@ -40,7 +40,7 @@ def fhog(
     if not texture:
         return oriented
     energies = [total(jnp.minimum(plane * norm, CLIP) for plane in signed) for norm in norms]
-    return jnp.concatenate([oriented, 0.2357 * jnp.stack(energies)])
+    return jnp.concatenate(staged([oriented, 0.2357 * jnp.stack(energies)]))
 
 
 def orientation_histograms(

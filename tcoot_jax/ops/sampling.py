@@ -2,11 +2,13 @@
 
 from typing import NamedTuple, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jax import lax
+from jaxtyping import Array, Float, Int, UInt8
 
-from tcoot_jax.ops.arithmetic import kept, total
+from tcoot_jax.ops.arithmetic import kept, staged, total
 from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.frames import Frame, FrameLike, as_frame
 from tcoot_jax.ops.grids import lookup
@@ -57,18 +59,19 @@ def sample(
         last = frame.size[axis] - 1
         position = jnp.clip(position - 0.5, 0, last)
         before = position.astype(jnp.int32)
+        after = jnp.minimum(before + 1, last)
         # With 8-bit weights the blend of 8-bit pixels is exact, so flat regions stay flat.
-        return before, jnp.minimum(before + 1, last), jnp.round((position - before) * 256) / 256
+        share = jnp.round((position - before) * 256) / 256
+        return _offset(frame, before, axis), _offset(frame, after, axis), share
 
     def blend(first: Array, second: Array, share: Array) -> Array:
         return first * (1 - share) + second * share
 
-    left, right, across = neighbours(x, 0)
-    top, bottom, down = neighbours(y, 1)
     if nearest:
-        corners = [_read(frame, *_holding(frame, x, y), only)] * 4
+        corners = [_read(frame, [staged(_holding(frame, x, y))], only)[0]] * 4
     else:
-        corners = [_read(frame, column, row) for row in (top, bottom) for column in (left, right)]
+        (left, right, across), (top, bottom, down) = staged((neighbours(x, 0), neighbours(y, 1)))
+        corners = _read(frame, [row + column for row in (top, bottom) for column in (left, right)])
     deep = frame.pixels.dtype != jnp.uint8
     if deep and intensity is not None:
         corners = _mended(corners, intensity)
@@ -95,28 +98,42 @@ def stored(
     frame: Frame, x: Float[Array, "*#points"], y: Float[Array, "*#points"]
 ) -> Float[Array, "channels *points"]:
     """The values of the nearest pixels, with NaN for those that are not finite."""
-    values = _read(frame, *_holding(frame, x, y))
+    [values] = _read(frame, [_holding(frame, x, y)])
     return jnp.where(jnp.isfinite(values), values, jnp.nan)
 
 
-def _holding(frame: Frame, x: Array, y: Array) -> tuple[Array, Array]:
-    width, height = frame.size
-    return jnp.clip(x, 0, width - 1).astype(jnp.int32), jnp.clip(y, 0, height - 1).astype(jnp.int32)
+def _holding(frame: Frame, x: Array, y: Array) -> Int[Array, "*points"]:
+    """Where the pixels that hold these points are stored."""
+    return total(
+        _offset(frame, jnp.clip(position, 0, frame.size[axis] - 1).astype(jnp.int32), axis)
+        for axis, position in enumerate((x, y))
+    )
+
+
+def _offset(frame: Frame, index: Int[Array, "*points"], axis: int) -> Int[Array, "*points"]:
+    """What a column (axis 0) or a row adds to a place in the flat array."""
+    rows, columns, channels = frame.pixels.shape
+    index = jnp.clip(index - frame.origin[axis], 0, (columns, rows)[axis] - 1)
+    return index * (channels, columns * channels)[axis]
 
 
 def _read(
-    frame: Frame,
-    column: Int[Array, "*#points"],
-    row: Int[Array, "*#points"],
-    only: int | None = None,
-) -> Float[Array, "channels *points"]:
-    rows, columns, channels = frame.pixels.shape
-    column = jnp.clip(column - frame.origin[0], 0, columns - 1)
-    row = jnp.clip(row - frame.origin[1], 0, rows - 1)
-    first = (row * columns + column) * channels
+    frame: Frame, places: list[Int[Array, "*points"]], only: int | None = None
+) -> list[Float[Array, "channels *points"]]:
+    pixels, channels = jnp.asarray(frame.pixels), frame.pixels.shape[-1]
     wanted = np.arange(channels) if only is None else np.array([only % channels])
-    index = first + wanted.reshape(-1, *[1] * first.ndim)
-    return lookup(jnp.asarray(frame.pixels), index).astype(jnp.float32)
+    wanted = wanted.reshape(-1, *[1] * places[0].ndim).astype(np.int32)
+    if len(wanted) == 3 and pixels.dtype == jnp.uint8 and jax.default_backend() == "cpu":
+        words = staged([_word(pixels, each) for each in places])
+        return [(word >> 8 * wanted & 255).astype(jnp.float32) for word in words]
+    return [lookup(pixels, each + wanted).astype(jnp.float32) for each in places]
+
+
+def _word(pixels: UInt8[Array, "rows columns 3"], place: Array) -> Int[Array, "*points"]:
+    """Each pixel's bytes in one number, which a CPU loads together."""
+    layout = lax.GatherDimensionNumbers((0,), (), (0,))
+    found = lax.gather(pixels.ravel(), place[..., None], layout, (3,), mode="promise_in_bounds")
+    return total(found[channel].astype(jnp.int32) << 8 * channel for channel in range(3))
 
 
 def _mended(corners: list[Array], intensity: Intensity) -> list[Array]:

@@ -19,6 +19,9 @@ BAND = 128
 REGION_PIXELS = 4096
 """About as many pixels as could be copied in the time that it takes to set up one region."""
 
+SMALL_BYTES = 2**20
+"""So small a frame is copied sooner than its regions are worked out."""
+
 
 class Screen:
     """Outside the regions last shown, it holds whatever earlier frames left there."""
@@ -34,9 +37,11 @@ class Screen:
         """Copy in a frame, or those parts of it. The device must have finished with the last."""
         width, height = self.layout[:2]
         whole = np.array([[0, 0, width, height]])
-        parts = whole if reaches is None else regions(reaches, (width, height))
-        if ((parts[:, 2:] - parts[:, :2]).prod(axis=1) + REGION_PIXELS).sum() > width * height / 2:
-            parts = whole
+        parts = whole
+        if reaches is not None and pixels.nbytes > SMALL_BYTES:
+            found = regions(reaches, (width, height))
+            cost = ((found[:, 2:] - found[:, :2]).prod(axis=1) + REGION_PIXELS).sum()
+            parts = whole if cost > width * height / 2 else found
         bands: set[int] = set()
         for left, top, right, bottom in parts.tolist():
             self._host[top:bottom, left:right] = self.layout.conform(pixels[top:bottom, left:right])

@@ -37,7 +37,7 @@ class Regression(NamedTuple):
     """The spectra of the target's features (X) and of the dual coefficients (α)."""
 
     features: Spectrum
-    coefficients: Float[Array, "half_columns rows"]
+    coefficients: Float[Array, "half_rows columns"]
 
 
 class KCFState(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from flax import struct
 
 from tcoot_jax.ops import boxes, correlation, fourier
-from tcoot_jax.ops.arithmetic import matmul
+from tcoot_jax.ops.arithmetic import matmul, staged
 from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.fourier import Spectrum
@@ -76,7 +76,7 @@ class ScaleFilter:
             pixel = factor / reach / SAMPLE_SIDE
             centres = cell_centres(SAMPLE_SIDE + 2) * (SAMPLE_SIDE + 2) * pixel
             weights = coverage(CROP_SIDE, centres, pixel) / (pixel * CROP_SIDE)
-            sample = matmul(matmul(weights, patch), weights.T)
+            sample = matmul(matmul(weights, patch), staged(weights.T))
             return fhog(sample[..., None], margin=True).ravel()
 
         ladder = jax.vmap(features)(factors)

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from tcoot_jax.ops import boxes, correlation, fourier, grids
+from tcoot_jax.ops.arithmetic import staged
 from tcoot_jax.ops.boxes import Box, Pair, Scalar
 from tcoot_jax.ops.correlation import Filter
 from tcoot_jax.ops.frames import FrameLike
@@ -35,10 +36,10 @@ def respond(
     """The response at each pairing of an x and a y shift, given as shares of the window."""
     cells = len(patch) // CELL
     spectrum = correlation.respond(model, _spectrum(patch), regularisation)
-    return fourier.evaluate(spectrum, cells, *(shifts * cells).T)
+    return fourier.evaluate(spectrum, cells, *(shifts * cells).T[::-1])
 
 
 def _spectrum(patch: Patch) -> fourier.Spectrum:
     grey = grids.pool(to_grey(patch[1:-1, 1:-1]), CELL) / 255 - 0.5
-    features = jnp.concatenate([fhog(patch, CELL, texture=False, margin=True), grey[None]])
-    return correlation.windowed_spectrum(features)
+    features = staged([fhog(patch, CELL, texture=False, margin=True), grey[None]])
+    return correlation.windowed_spectrum(jnp.concatenate(features))

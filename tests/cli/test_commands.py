@@ -136,6 +136,26 @@ def test_compilations_are_kept_for_the_next_run(folder):
     assert ["cache hit for 'jit__step'" in log for log in logs] == [False, True]
 
 
+def test_whole_programs_are_reused_without_tracing_and_replaced_if_damaged(folder):
+    cache = folder.parent / "cache"
+    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache), "JAX_LOG_COMPILES": "1"}
+    environment["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+
+    def track(*options):
+        words = "track", folder, "--box", "40,160,30,70", "--tracker", "kcf", *options
+        result = python("-m", "tcoot_jax", *words, env=environment)
+        assert result.returncode == 0, result.stderr
+        return result.stdout, "Compiling jit(_step)" in result.stderr
+
+    first, traced = track()
+    assert traced and track() == (first, False)
+    assert track("--set", "window=3")[0] != first
+    for path in cache.glob("tcoot-*"):
+        path.write_bytes(path.read_bytes()[:500])
+    # The replacement comes out of JAX's own cache, and must be fit to be stored again.
+    assert [track(), track()] == [(first, True), (first, False)]
+
+
 def test_the_demo_shows_tcoot_holding_what_staple_loses(tmp_path, capsys):
     main(["demo", "--out", str(tmp_path)])
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]

@@ -24,7 +24,7 @@ def test_a_blended_filter_matches_numpy(grid):
     response = correlation.respond(
         correlation.blend(*fits, 0.3), correlation.windowed_spectrum(probe), 0.5
     )
-    found = fourier.evaluate(response, grid[-1], *(np.arange(count) for count in grid[::-1]))
+    found = fourier.evaluate(response, grid[0], *map(np.arange, grid))
     np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
@@ -34,7 +34,7 @@ def test_the_response_is_the_label_moved_by_the_shift():
     model = correlation.fit(fourier.transform(sample), fourier.transform(label[None]))
     moved = fourier.transform(np.roll(sample, (2, -3), axis=(1, 2)))
     found = fourier.evaluate(
-        correlation.respond(model, moved, 1e-6), 16, np.array([-3, -2.5, -2]), np.array([2])
+        correlation.respond(model, moved, 1e-6), 16, np.array([2]), np.array([-3, -2.5, -2])
     )
     np.testing.assert_allclose(found[0], np.exp([0, -0.125, -0.5]), atol=5e-3)
 

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -30,7 +31,14 @@ def test_coordinates_of_different_ranks_broadcast():
 def test_nearest_reads_the_pixel_that_holds_the_point():
     x, y, band = np.array([4.99, -3, 99]), np.array(2.01), ops.Intensity(0.0, 510.0)
     for image in (IMAGE, IMAGE.astype(np.uint16)):
-        assert (ops.sample(image, x, y, band, only=0) == IMAGE[2, [4, 0, -1]] / 2).all()
+        assert (ops.sample(image, x, y, band, only=1) == IMAGE[2, [4, 0, -1], 1:2] / 2).all()
+
+
+def test_packed_colours_are_those_that_an_accelerator_reads(monkeypatch):
+    x, y = np.random.default_rng(1).uniform(-2, 33, (2, 300))
+    packed = ops.sample(IMAGE, x, y)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    np.testing.assert_array_equal(packed, ops.sample(IMAGE, x, y))
 
 
 def test_fill_replaces_what_is_outside():

@@ -5,10 +5,11 @@ import pytest
 import tcoot_jax as tj
 from examples import detector_loop
 from examples.hot_spot import HotSpot
+from tcoot_jax.runtime import screen
 from tcoot_jax.runtime.blueprint import blueprint, build, fingerprint
 from tcoot_jax.runtime.registry import FACTORIES
 from tests.helpers import python
-from tests.runtime.test_tracking import BOX, TRACES, Probe, counting
+from tests.runtime.test_tracking import BOX, Probe, counting
 
 OTHERS = [(300, 100, 30, 30), (-20, -18, 30, 30), (200, 200, 20, 40), (455, 290, 40, 40)]
 
@@ -36,19 +37,20 @@ def test_targets_come_and_go_without_disturbing_another(clip):
     np.testing.assert_allclose(found[3].box, boxes[11], atol=4)
 
 
-def test_only_growth_compiles():
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_only_the_growth_of_a_batch_compiles(backend, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
     compiled = []
 
     def listen(event, *_, **__):
         compiled.append(event == "/jax/core/compile/jaxpr_to_mlir_module_duration")
 
     [frame] = counting(1)
-    live = tj.Live(Probe(), capacity=3)
+    live = tj.Live(Probe(), capacity=5)
     live.add(frame, BOX)
     live.update(frame)
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
-        TRACES.clear()
         live.add_many(frame, [BOX, BOX])
         live.remove(0)
         live.update(frame)
@@ -56,7 +58,8 @@ def test_only_growth_compiles():
         steps = {target: found.info["steps"] for target, found in live.update(frame).items()}
         assert steps == {1: 2, 2: 2, 3: 1} and not any(compiled)
         live.add_many(frame, [BOX] * 60)
-        assert live.update(frame)[1].info["steps"] == 3 and any(compiled)
+        assert live.update(frame)[1].info["steps"] == 3
+        assert any(compiled) == (backend == "gpu")
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
 
@@ -65,6 +68,7 @@ def test_only_growth_compiles():
 def test_copying_regions_gives_the_same_track_as_whole_frames(clip, backend, monkeypatch):
     frames, boxes = clip[0][:12], [clip[1][0], OTHERS[1]]
     wanted = [tj.track(frames, box, "staple").boxes[1:] for box in boxes]
+    monkeypatch.setattr(screen, "SMALL_BYTES", 0)
     live = tj.Live("staple")
     live.add_many(frames[0], boxes)
     live.update(frames[1])

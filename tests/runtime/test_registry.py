@@ -36,6 +36,8 @@ def test_numeric_options_are_leaves_and_shapes_are_not():
         ("staple", {"template_rate": float("nan")}, "must be in"),
         ("staple", {"weights": "light"}, "unknown option 'weights'"),
         ("siamfc", {"weights": None}, "weights"),
+        ("siamfc", {"weights": "box-head"}, "takes a SiamFC network"),
+        ("tcoot-lt", {"box_weights": "light"}, "takes a box head"),
         ("tcoot", {"switch": 3}, "takes an object"),
         ("tcoot", {"preset": "best"}, "unknown preset"),
     ],

@@ -1,6 +1,5 @@
 import functools
 
-import jax
 import jax.numpy as jnp
 import pytest
 from flax import struct
@@ -15,14 +14,12 @@ trial = functools.cache(testing.Trial)
 
 # Each of these compiles a large tracker again. Between them, the others cover the same parts.
 SLOW = {
-    "tld": {testing.follows_through_a_step, testing.padding_changes_nothing},
+    "tld": {testing.follows_through_a_step},
     "tld-pso": {testing.follows_the_target},
     "tcoot-lt": {
         testing.follows_the_target,
         testing.follows_through_a_step,
-        testing.vmap_agrees_with_single_runs,
         testing.scan_agrees_with_a_loop,
-        testing.padding_changes_nothing,
     },
 }
 CASES = [
@@ -39,12 +36,7 @@ CASES = [
 
 @pytest.mark.parametrize(("name", "check"), CASES)
 def test_contract(name, check):
-    # Each check compiles anew and runs a few frames, so the largest programs go unoptimised.
-    jax.config.update("jax_disable_most_optimizations", name in SLOW)
-    try:
-        check(trial(name))
-    finally:
-        jax.config.update("jax_disable_most_optimizations", False)
+    check(trial(name))
 
 
 def test_an_outside_tracker_keeps_the_contract():

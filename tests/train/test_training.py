@@ -20,6 +20,8 @@ from train.objective import logistic_loss
 from train.pairs import Pairs
 from train.recipes import RECIPES, Scene, View
 
+pytestmark = pytest.mark.optimised
+
 TINY = {
     "steps": 40,
     "batch_size": 4,

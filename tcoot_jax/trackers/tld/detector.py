@@ -1,5 +1,6 @@
 """The cascade of variance, ferns and nearest neighbours, run densely over the pyramid."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -9,9 +10,10 @@ from flax import struct
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from tcoot_jax.ops.arithmetic import matmul, total
+from tcoot_jax.ops.arithmetic import staged, total
 from tcoot_jax.ops.boxes import Pair, Scalar
 from tcoot_jax.ops.frames import Frame
+from tcoot_jax.ops.grids import lookup
 from tcoot_jax.ops.sampling import Intensity
 from tcoot_jax.options import SHARE, Interval, option
 from tcoot_jax.trackers.tld import pyramid
@@ -29,6 +31,7 @@ from tcoot_jax.trackers.tld.pyramid import WINDOW
 
 CANDIDATES = 100
 CANDIDATE_BLOCK = 10
+GROUP = 16
 
 
 class Model(NamedTuple):
@@ -96,22 +99,22 @@ class Detector:
             best, counts = carry
             band = pyramid.read_band(frame, levels, (first_band + turn) % period, intensity)
             varied = band.real & (_variances(band.pixels) >= model.least_variance)
-            scores = jnp.where(varied, model.ferns.score(band.pixels), 0)
-            top, windows = lax.top_k(scores.ravel(), CANDIDATES)
+            scores = staged(jnp.where(varied, model.ferns.score(band.pixels), 0))
+            top, windows = _highest(scores)
             top, order = lax.top_k(jnp.concatenate([best.scores, top]), CANDIDATES)
             best = Candidates(top, jnp.concatenate([best.boxes, band.boxes(windows)])[order])
-            stages = jnp.stack([band.real, varied, scores > self.fern_threshold])
-            return best, counts + stages.sum(axis=(1, 2))
+            stages = band.real, varied, scores > self.fern_threshold
+            return best, counts + jnp.stack([each.sum(dtype=jnp.float32) for each in stages])
 
         turns = jnp.minimum(jnp.where(lost, self.search_bands, self.bands), levels.bands)
         nothing = Candidates(jnp.zeros(CANDIDATES), jnp.ones((CANDIDATES, 4)))
-        best, counts = lax.fori_loop(0, turns, scan_band, (nothing, jnp.zeros(3, jnp.int32)))
+        best, counts = lax.fori_loop(0, turns, scan_band, (nothing, jnp.zeros(3)))
 
         passed = best.scores > self.fern_threshold
         patches, likeness = self._examine(model.library, frame, intensity, best.boxes, passed.sum())
         detected = passed & (likeness.relative > self.neighbour_threshold)
         names = "windows", "after_variance", "after_ferns", "after_neighbours"
-        tally = dict(zip(names, [*counts, detected.sum()], strict=True))
+        tally = dict(zip(names, [*counts.astype(jnp.int32), detected.sum()], strict=True))
         return Scan(
             best.boxes, passed, patches, likeness, detected, tally, (first_band + turns) % period
         )
@@ -141,12 +144,25 @@ class Detector:
         return lax.fori_loop(0, -(-count // CANDIDATE_BLOCK), examine, blank)
 
 
+def _highest(
+    scores: Float[Array, "rows columns"],
+) -> tuple[Float[Array, "candidates"], Int[Array, "candidates"]]:
+    """`top_k` of the flat scores, which can only lie in the groups with the highest maxima."""
+    groups = scores.reshape(GROUP, -1)
+    _, best = lax.top_k(reduce(jnp.maximum, groups), CANDIDATES)
+    windows = (best + groups.shape[1] * np.arange(GROUP)[:, None]).ravel()
+    top, order = lax.top_k(lookup(scores, windows), CANDIDATES)
+    return top, windows[order]
+
+
 def _variances(pixels: Float[Array, "rows+9 columns+9"]) -> Float[Array, "rows columns"]:
     """The variance in every window of an image."""
     rows, columns = (length - WINDOW + 1 for length in pixels.shape)
-    across = sum(np.eye(pixels.shape[1], columns, -step, np.float32) for step in range(WINDOW))
-    mean, mean_square = (
-        matmul(total(values[row : row + rows] for row in range(WINDOW)), across) / WINDOW**2
-        for values in (pixels, pixels**2)
+    strips = (
+        total(each[row : row + rows] for row in range(WINDOW)) for each in (pixels, pixels**2)
     )
-    return mean_square - mean**2
+    mean, mean_square = (
+        total(each[:, column : column + columns] for column in range(WINDOW)) / WINDOW**2
+        for each in map(staged, strips)
+    )
+    return staged(mean_square - mean**2)

@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from tcoot_jax.ops.arithmetic import total
+from tcoot_jax.ops.arithmetic import staged, total
 from tcoot_jax.ops.boxes import Scalar
 from tcoot_jax.ops.grids import lookup
 from tcoot_jax.trackers.tld.mistakes import correct_in_turn
@@ -67,7 +67,7 @@ class Ferns(NamedTuple):
         return lax.fori_loop(
             0,
             FERNS,
-            lambda fern, score: score + lookup(self.posteriors, leaf(pixels, fern)) / FERNS,
+            lambda fern, score: score + lookup(self.posteriors, staged(leaf(pixels, fern))) / FERNS,
             jnp.zeros([length - WINDOW + 1 for length in pixels.shape]),
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from tcoot_jax.ops import boxes
+from tcoot_jax.ops.arithmetic import staged
 from tcoot_jax.ops.boxes import Box, Pair
 from tcoot_jax.ops.frames import Frame
 from tcoot_jax.ops.lanes import run_where
@@ -149,6 +150,6 @@ def _read_windows(
     left, top, width, height = jnp.concatenate([turned, upright]).T
     angles = jnp.pad(angles, (0, len(upright)))
     x, y = cell_centres(WINDOW)[:, None] * width, cell_centres(WINDOW)[:, None, None] * height
-    cos, sin = jnp.cos(angles), jnp.sin(angles)
+    cos, sin = staged((jnp.cos(angles), jnp.sin(angles)))
     x, y = left + width / 2 + cos * x - sin * y, top + height / 2 + sin * x + cos * y
     return pyramid.read_cells(frame, x, y, width / WINDOW, height / WINDOW, intensity)

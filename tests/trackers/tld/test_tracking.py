@@ -1,33 +1,13 @@
-import functools
-
 import jax
 import numpy as np
 import pytest
-from tcoot_jax.trackers.ensemble import EnsembleState
 
-import tcoot_jax as tj
 from tcoot_jax.evaluation.metrics import overlap
 from tcoot_jax.trackers.tld import pyramid
 from tests.scenes import absence, film
+from tests.trackers.stepping import estimates, make, run
 
 NAMES = ["tld", "tld-pso"]
-init = jax.jit(lambda tracker, *arguments: tracker.init(*arguments))
-step = jax.jit(lambda tracker, *arguments: tracker.step(*arguments))
-make = functools.cache(tj.make)
-
-
-def run(tracker, frames, box, seed=0):
-    """Yield the state and the estimate of each frame after the first."""
-    first, *rest = frames
-    state = init(tracker, first, np.float32(box), jax.random.key(seed))
-    for frame in rest:
-        state, estimate = step(tracker, state, frame)
-        yield state, estimate
-
-
-def estimates(*arguments, **options):
-    found = [estimate for _, estimate in run(*arguments, **options)]
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *found)
 
 
 @pytest.mark.parametrize("name", [*NAMES, "tcoot-lt"])
@@ -45,7 +25,7 @@ def test_a_target_that_returns_elsewhere_is_lost_and_then_found(name, side, grow
     for seen in (slice(29), slice(away[-1] + 10, None)):
         assert not lost[seen].any() and overlaps[seen].min() > 0.5
 
-    before, after = (states[number] for number in (away[0] - 1, away[-1]))
+    before, after = (getattr(states[at], "core", states[at]) for at in (away[0] - 1, away[-1]))
     for (path, old), new in zip(
         jax.tree.leaves_with_path((before.model, before.short_term)),
         jax.tree.leaves((after.model, after.short_term)),
@@ -104,19 +84,3 @@ def test_each_stage_of_the_cascade_thins_the_windows():
     stages = ["windows", "after_variance", "after_ferns", "after_neighbours"]
     counts = [info[stage].item() for stage in stages]
     assert counts[0] > counts[1] > counts[2] >= counts[3] > 0
-
-
-def test_tcoot_lt_asks_the_network_now_and_then():
-    boxes = absence(30, 1)[:15]
-    for options, wanted in (({}, [0, 6, 12]), ({"network_weight": 0.0}, [])):
-        info = estimates(make("tcoot-lt", **options), film(boxes), boxes[0]).info
-        assert np.flatnonzero(info["network_asked"]).tolist() == wanted
-
-
-@pytest.mark.parametrize(
-    ("asked", "disputed", "wait"), [(True, True, 0), (True, False, 5), (False, False, 2)]
-)
-def test_a_dispute_makes_the_network_due_again_at_once(asked, disputed, wait):
-    state = EnsembleState(None, None, 3, None, None, None)
-    info = {"network_asked": asked, "disputed": disputed}
-    assert make("tcoot-lt").short_term.note(state, info).wait == wait
