@@ -3,7 +3,6 @@
 import sys
 from argparse import ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -51,11 +50,12 @@ def join_hosts(arguments: Namespace) -> None:
         jax.distributed.initialize(*given, coordinator_bind_address=arguments.coordinator)
 
 
-def quick_start(names: list[str]) -> AbstractContextManager[None]:
-    """Reuse whole programs, unless a tracker brings code of its own."""
-    from tcoot_jax.runtime.cache import skipping_traces
+def quick_start(arguments: Namespace, names: list[str]) -> None:
+    """Reuse whole programs, unless a caller or a tracker brings code of its own."""
+    from tcoot_jax.runtime.cache import skip_traces
 
-    return skipping_traces(not any(":" in name for name in names))
+    if arguments.own_process and not any(":" in name for name in names):
+        skip_traces()
 
 
 def print_scores(rows: Mapping[str, Mapping[str, Any]]) -> None:

@@ -94,6 +94,7 @@ def _evaluate(arguments: Namespace) -> None:
 
     join_hosts(arguments)
     names = list(dict.fromkeys(arguments.tracker or ["tcoot"]))
+    quick_start(arguments, names)
     fixed, grid = tracker_options(arguments, names), _grid(arguments.sweep)
     if both := fixed.keys() & grid.keys():
         raise InputError(f"{min(both)} is both set and swept")
@@ -103,7 +104,7 @@ def _evaluate(arguments: Namespace) -> None:
         for name, each in zip(names, make_each(names, fixed | swept), strict=True)
     ]
     trackers = {_label(name, used, arguments.seed): tracker for name, tracker, used in made}
-    with _failing_at_the_end(), quick_start(names):
+    with _failing_at_the_end():
         report = evaluate(
             trackers,
             _dataset(arguments),

@@ -26,6 +26,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     for word in sys.argv[1:] if argv is None else argv:
         # Joined to its flag, or argparse would take a negative X for another flag.
         words.append(f"{words.pop()}={word}" if words[-1:] == ["--box"] else word)
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(words, argparse.Namespace(own_process=argv is None))
     with reporting_errors("tcoot"):
         arguments.run(arguments)

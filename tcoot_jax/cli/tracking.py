@@ -56,22 +56,20 @@ def _track(arguments: Namespace) -> None:
     from tcoot_jax.runtime.recording import record
     from tcoot_jax.runtime.registry import make
 
+    quick_start(arguments, [arguments.tracker])
     options = tracker_options(arguments, [arguments.tracker])
     tracker = make(arguments.tracker, **options)
     progress = arguments.out is not None or not sys.stdout.isatty()  # rows would break up the bar
-    with quick_start([arguments.tracker]):
-        record(
-            arguments.source,
-            arguments.box,
-            tracker,
-            arguments.out,
-            arguments.video,
-            arguments.seed,
-            progress and sys.stderr.isatty(),
-            start=arguments.start,
-            end=arguments.end,
-            resume=arguments.resume,
-            inputs=[
-                Path(str(value)) for name, value in options.items() if name.endswith("weights")
-            ],
-        )
+    record(
+        arguments.source,
+        arguments.box,
+        tracker,
+        arguments.out,
+        arguments.video,
+        arguments.seed,
+        progress and sys.stderr.isatty(),
+        start=arguments.start,
+        end=arguments.end,
+        resume=arguments.resume,
+        inputs=[Path(str(value)) for name, value in options.items() if name.endswith("weights")],
+    )

@@ -7,7 +7,6 @@ import os
 import pickle
 import platform
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ import platformdirs
 from jax.experimental import serialize_executable
 from jax.experimental.compilation_cache import compilation_cache
 
-_skipping_traces = False
+_program_folder: Path | None = None
 
 
 @functools.cache
@@ -29,42 +28,41 @@ def enable_compilation_cache() -> None:
         compilation_cache.reset_cache()  # JAX may already have decided that there is no cache
 
 
-@contextlib.contextmanager
-def skipping_traces(allowed: bool = True) -> Iterator[None]:
+def skip_traces() -> None:
     """Let `compiled` find a program by its arguments and this package's source, without tracing.
 
-    JAX's cache needs the trace, which takes seconds. This is for the commands alone, with our own
-    trackers: other code in the process could change what a function computes.
+    JAX's cache needs the trace, which takes seconds. It is turned off, because a program that was
+    loaded from it cannot be stored again. This is for a process that runs only our own code, since
+    other code could change what a function computes. Call it before anything is compiled.
     """
-    global _skipping_traces
-    before, _skipping_traces = _skipping_traces, allowed
-    try:
-        yield
-    finally:
-        _skipping_traces = before
+    global _program_folder
+    enable_compilation_cache()
+    folder = jax.config.values["jax_compilation_cache_dir"]
+    if folder and "://" not in folder and jax.config.values["jax_enable_compilation_cache"]:
+        _program_folder = Path(folder)
+        jax.config.update("jax_enable_compilation_cache", False)
+        compilation_cache.reset_cache()
 
 
 def compiled(function: Any, *arguments: Any) -> jax.stages.Compiled:
     """A jitted function, compiled for arguments like these."""
-    folder = jax.config.values["jax_compilation_cache_dir"]
-    if not (_skipping_traces and folder and jax.config.values["jax_enable_compilation_cache"]):
+    if _program_folder is None:
         return function.lower(*arguments).compile()
     leaves, structure = jax.tree.flatten(arguments)
     devices = next(list(leaf.devices()) for leaf in leaves if isinstance(leaf, jax.Array))
     signature = function.__name__, structure, [*map(jax.typeof, leaves)], devices, _circumstances()
-    path = Path(folder, f"tcoot-{hashlib.sha256(repr(signature).encode()).hexdigest()}")
+    path = _program_folder / f"tcoot-{hashlib.sha256(repr(signature).encode()).hexdigest()}"
     with contextlib.suppress(Exception):  # whatever is wrong with the file, compiling replaces it
         code, inputs, outputs = pickle.loads(path.read_bytes())
         return serialize_executable.deserialize_and_load(
             code, inputs, outputs, execution_devices=devices
         )
     program = function.lower(*arguments).compile()
-    with (
-        contextlib.suppress(OSError),
-        tempfile.NamedTemporaryFile(dir=folder, delete=False) as file,
-    ):
-        pickle.dump(serialize_executable.serialize(program), file)
-        file.close()
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Not `io.atomic`, because several threads may write the same program at once.
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            pickle.dump(serialize_executable.serialize(program), file)
         Path(file.name).replace(path)
     return program
 

@@ -147,12 +147,14 @@ def test_whole_programs_are_reused_without_tracing_and_replaced_if_damaged(folde
         assert result.returncode == 0, result.stderr
         return result.stdout, "Compiling jit(_step)" in result.stderr
 
+    # This fills JAX's own cache, whose programs are not fit to be stored again.
+    script = "import sys, tcoot_jax as tj; tj.track(sys.argv[1], (40, 160, 30, 70), 'kcf')"
+    assert python("-c", script, folder, env=environment).returncode == 0
     first, traced = track()
     assert traced and track() == (first, False)
     assert track("--set", "window=3")[0] != first
     for path in cache.glob("tcoot-*"):
         path.write_bytes(path.read_bytes()[:500])
-    # The replacement comes out of JAX's own cache, and must be fit to be stored again.
     assert [track(), track()] == [(first, True), (first, False)]
 
 

@@ -34,7 +34,8 @@ def test_the_label_keeps_the_first_boxs_margin_through_every_warp():
 
     label = (examples.edges[:, 2:] - examples.edges[:, :2]).prod(axis=1)
     shares = (area(examples.crop) / label / area(examples.first))[examples.present]
-    assert np.abs(np.log(shares)).max() < 0.2 < np.ptp(np.log(label))
+    # A swapped background brings another block into some first crops, hence the median.
+    assert np.median(np.abs(np.log(shares))) < 0.06 < np.median(np.abs(np.log(label)))
 
 
 def test_a_run_gives_weights_that_tcoot_lt_takes(prepared, tmp_path):

@@ -46,7 +46,8 @@ def film_strip(
         }
         image = Image.fromarray(annotate(pixels, []))
         corner, scale = _window(np.array(list(marks.values())[:2]), image.size)
-        tile = image.crop((*corner, *(corner + np.array(TILE) / scale))).resize(TILE)
+        edges = np.concatenate([corner, corner + np.array(TILE) / scale])
+        tile = image.crop(tuple(edges.tolist())).resize(TILE)
         draw = ImageDraw.Draw(tile)
         for colour, box in reversed(marks.items()):
             if np.isfinite(box).all():
