@@ -48,13 +48,13 @@ def measure(name: str, folder: Path, lanes: int, arguments: argparse.Namespace) 
             continue
         first = seconds(partial(run, name, clip, lanes, LEAST_LENGTH))
         began, probe = time.perf_counter(), run(name, clip, lanes, LEAST_LENGTH)
-        warm_up = max(first - (time.perf_counter() - began), 0)
-        # A whole call has a fixed cost, so its length comes from a second, longer probe.
+        warm_up = max(first - (time.perf_counter() - began), 0.0)
         pace = probe.total / probe.frames
         if not probe.each:
-            pace = (run(name, clip, lanes, 4 * LEAST_LENGTH).total - probe.total) / (
-                3 * LEAST_LENGTH
-            )
+            # A whole call has a fixed cost, which for a report is too large to subtract.
+            bare = interfaces.track_many if interface == "eval" else run
+            short, long = (bare(name, clip, lanes, count * LEAST_LENGTH) for count in (1, 3))
+            pace = (long.total - short.total) / (long.frames - short.frames)
         length = int(np.clip(arguments.seconds / max(pace, 1e-4), LEAST_LENGTH, LENGTH))
         timing = run(name, clip, lanes, length)
         median, p99 = 1000 * np.percentile(timing.each or [np.nan], [50, 99])

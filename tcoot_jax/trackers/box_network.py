@@ -12,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from tcoot_jax.ops.convolution import Images
 from tcoot_jax.ops.sampling import cell_centres
-from tcoot_jax.trackers.network import Images, space_to_depth
+from tcoot_jax.trackers.network import space_to_depth
 
 BOX_HEAD = "box-head"
 """What stands for the backbone in its weights and its recipe."""

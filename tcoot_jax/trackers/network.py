@@ -10,6 +10,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from tcoot_jax.ops.arithmetic import total
+from tcoot_jax.ops.convolution import Images, convolve
 from tcoot_jax.ops.pooling import max_pool
 
 STRIDE = 8
@@ -47,7 +48,6 @@ BACKBONES = {
 """Unpadded, with a total stride of 8: 127 pixels become 6 features, and 255 become 22."""
 
 Variables = dict[str, Any]
-Images = Float[Array, "batch rows columns channels"]
 
 
 @jax.tree_util.register_pytree_node_class
@@ -86,7 +86,7 @@ class Convolution(nn.Module):
             images = space_to_depth(images, stride)
             kernel = jnp.moveaxis(space_to_depth(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
         pairs = zip(jnp.split(images, groups, -1), jnp.split(kernel, groups, -1), strict=True)
-        parts = [_convolve(*pair) for pair in pairs]
+        parts = [convolve(*pair) for pair in pairs]
         result = jnp.concatenate(parts, axis=-1)[:, :rows, :columns]
         if self.last:
             bias = self.param("bias", nn.initializers.zeros, (channels,), jnp.float32)
@@ -165,13 +165,3 @@ def space_to_depth(images: Images, block: int) -> Images:
     rows, columns = images.shape[1] // block, images.shape[2] // block
     blocks = images.reshape(batch, rows, block, columns, -1)
     return blocks.swapaxes(2, 3).reshape(batch, rows, columns, -1)
-
-
-def _convolve(images: Images, kernel: Float[Array, "side side inputs outputs"]) -> Images:
-    if jax.default_backend() == "gpu":  # cuDNN is slow for 12 or 48 input channels
-        inputs = images.shape[-1]
-        spare = -inputs % (64 if 32 < inputs < 64 else 16)
-        images = jnp.pad(images, ((0, 0), (0, 0), (0, 0), (0, spare)))
-        kernel = jnp.pad(kernel, ((0, 0), (0, 0), (0, spare), (0, 0)))
-    layout = ("NHWC", "HWIO", "NHWC")
-    return lax.conv_general_dilated(images, kernel, (1, 1), "VALID", dimension_numbers=layout)
