@@ -29,7 +29,7 @@ WITHOUT = {
     "network-vote": "network_weight=0",
     "staple-vote": "staple_weight=0",
     "exemplar-learning": "exemplar_rate=0",
-    "box-head": "outline_share=0 outline_rate=0",
+    "outline": "outline_share=0 outline_rate=0",
     "margin": "outline_margin=0",
     "sweep": "doubt_below=0",
     "detector": "bands=0 search_bands=0",

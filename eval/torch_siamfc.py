@@ -72,7 +72,7 @@ class TorchTracker:
     WINDOW = np.outer(*[np.hanning(FINE) / np.hanning(FINE).sum()] * 2)
 
     def __init__(self, frame: np.ndarray, box: np.ndarray) -> None:
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._device = "cpu" if jax.default_backend() == "cpu" else "cuda"
         self._centre, self._size = box[:2] + box[2:] / 2, box[2:].astype(float)
         self._fill = frame.mean(axis=(0, 1)).tolist()
         self._exemplar = self._embed(frame, EXEMPLAR_SIDE, self.ZOOMS[:1])

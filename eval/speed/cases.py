@@ -17,7 +17,9 @@ from eval.speed.interfaces import INTERFACES, RESIDENT
 from eval.speed.timing import seconds
 from tcoot_jax.runtime.cache import enable_compilation_cache
 
-LEAST_LENGTH = 4
+PROBE_LENGTH = 4
+LEAST_LENGTH = 13
+"""Enough for `tcoot-lt` to ask its network twice."""
 
 
 class Row(NamedTuple):
@@ -46,14 +48,14 @@ def measure(name: str, folder: Path, lanes: int, arguments: argparse.Namespace) 
             continue
         if interface == "vmap" and lanes * RESIDENT * clip.frames[0].nbytes > _memory() / 4:
             continue
-        first = seconds(partial(run, name, clip, lanes, LEAST_LENGTH))
-        began, probe = time.perf_counter(), run(name, clip, lanes, LEAST_LENGTH)
+        first = seconds(partial(run, name, clip, lanes, PROBE_LENGTH))
+        began, probe = time.perf_counter(), run(name, clip, lanes, PROBE_LENGTH)
         warm_up = max(first - (time.perf_counter() - began), 0.0)
         pace = probe.total / probe.frames
-        if not probe.each:
+        if not probe.each and pace * LEAST_LENGTH < 10 * arguments.seconds:
             # A whole call has a fixed cost, which for a report is too large to subtract.
             bare = interfaces.track_many if interface == "eval" else run
-            short, long = (bare(name, clip, lanes, count * LEAST_LENGTH) for count in (1, 3))
+            short, long = (bare(name, clip, lanes, count * PROBE_LENGTH) for count in (1, 3))
             pace = (long.total - short.total) / (long.frames - short.frames)
         length = int(np.clip(arguments.seconds / max(pace, 1e-4), LEAST_LENGTH, LENGTH))
         timing = run(name, clip, lanes, length)

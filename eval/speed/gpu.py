@@ -82,7 +82,7 @@ def streamed(name: str, path: Path) -> Run:
 
 def from_files(path: Path) -> Run:
     """`tcoot eval` on the whole data set, beside decoding it on every core."""
-    sources = [each.source for each in tj.load_dataset(path)]
+    sources = list({each.files: each.source for each in tj.load_dataset(path)}.values())
     frames = read_all(sources)
     time_eval("tcoot", path)
 

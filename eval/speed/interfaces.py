@@ -94,6 +94,7 @@ def track(name: str, footage: Footage, lanes: int, length: int) -> Timing:
 
 
 def track_many(name: str, footage: Footage, lanes: int, length: int) -> Timing:
+    """Here and in `evaluate` a lane is a sequence, and the engine chooses how many run at once."""
     with tempfile.TemporaryDirectory(dir=footage.folder) as root:
         folders = footage.as_dataset(Path(root), lanes, length)
         if name == "decoding":

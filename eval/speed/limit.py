@@ -1,7 +1,8 @@
 """How far Staple and SiamFC are from this device's limits of arithmetic and of memory traffic.
 
 The limits are measured, on a large matrix product and a large sum. A step's arithmetic is XLA's
-count, and its least traffic is to read and write its state and to read its weights.
+count for direct convolutions, and its least traffic is to read and write its state and to read its
+weights.
 """
 
 import argparse
@@ -38,12 +39,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root:
         footage.write("grey", Path(root))
         clip = footage.Footage(Path(root), "large")
-        # XLA counts a loop's body once, so SiamFC's three sizes are counted as three of one.
-        counted = {"staple": (tj.make("staple"), 1), "siamfc": (tj.make("siamfc", scales=1), 3)}
+        # XLA counts a loop's body once, so SiamFC is counted at one size and without Winograd's.
+        plain = tj.make("siamfc", scales=1, precision="bfloat16")
+        counted = {"staple": (tj.make("staple"), 1), "siamfc": (plain, 3)}
         for name, (tracker, times) in counted.items():
             frame = clip.frames[0]
             state = jax.eval_shape(tracker.init, frame, clip.boxes[0])
-            cost: Any = jax.jit(type(tracker).step).lower(tracker, state, frame).cost_analysis()
+            with jax.default_device("cpu"):  # a GPU gives no count before it compiles
+                cost: Any = jax.jit(type(tracker).step).lower(tracker, state, frame).cost_analysis()
             operations = times * cost["flops"]
             stored, weights = (
                 sum(np.size(leaf) * 4 for leaf in jax.tree.leaves(each))

@@ -70,26 +70,28 @@ def evaluate(
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"repeats must be from 1 to {MOST_REPEATS}, not {repeats}")
     check_seed(seed)
-    if out:
-        check_report_free(Path(out))
-    dataset = as_dataset(dataset).with_frames()
-    chosen = protocol_for(protocol, dataset, eao_interval)
-    entrants = [
-        _Entrant(label, tracker, chosen, seed, repeats, out)
-        for label, tracker in _by_label(trackers).items()
-    ]
-    fingerprints = {each.name: sequence_digest(each) for each in dataset} if out else {}
-    for entrant in entrants:
-        entrant.resume(dataset, fingerprints)
-    for batch in _batches(entrants, chosen):
-        for entrant, sequence, outcome in _track(batch, dataset, chosen, seed, progress):
-            entrant.keep(sequence, outcome, fingerprints)
-    for gathered in hosts.gather([each.results for each in entrants]):
-        for entrant, results in zip(entrants, gathered, strict=True):
-            entrant.results.runs |= results.runs
-            entrant.results.failed |= results.failed
-    labelled = {each.label: each.results for each in entrants}
-    return finish(dataset, chosen, labelled, out if hosts.is_first() else None)
+    with hosts.together():
+        if out:
+            check_report_free(Path(out))
+        dataset = as_dataset(dataset).with_frames()
+        chosen = protocol_for(protocol, dataset, eao_interval)
+        entrants = [
+            _Entrant(label, tracker, chosen, seed, repeats, out)
+            for label, tracker in _by_label(trackers).items()
+        ]
+        fingerprints = {each.name: sequence_digest(each) for each in dataset} if out else {}
+        fingerprints = hosts.gather(fingerprints)[0]  # each host's copy has its own file times
+        for entrant in entrants:
+            entrant.resume(dataset, fingerprints)
+        for batch in _batches(entrants, chosen):
+            for entrant, sequence, outcome in _track(batch, dataset, chosen, seed, progress):
+                entrant.keep(sequence, outcome, fingerprints)
+        for gathered in hosts.gather([each.results for each in entrants]):
+            for entrant, results in zip(entrants, gathered, strict=True):
+                entrant.results.runs |= results.runs
+                entrant.results.failed |= results.failed
+        labelled = {each.label: each.results for each in entrants}
+        return finish(dataset, chosen, labelled, out if hosts.is_first() else None)
 
 
 def sweep(

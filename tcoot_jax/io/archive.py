@@ -10,7 +10,7 @@ from flax.serialization import msgpack_restore, msgpack_serialize
 from tcoot_jax.errors import InputError
 from tcoot_jax.io.atomic import replacing
 
-VERSION = 1
+VERSION = 2
 
 
 def write_archive(path: Path, kind: str, content: dict[str, Any]) -> None:

@@ -58,11 +58,12 @@ def compiled(function: Any, *arguments: Any) -> jax.stages.Compiled:
             code, inputs, outputs, execution_devices=devices
         )
     program = function.lower(*arguments).compile()
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(Exception):  # a program that cannot be stored still runs
+        content = pickle.dumps(serialize_executable.serialize(program))
         path.parent.mkdir(parents=True, exist_ok=True)
         # Not `io.atomic`, because several threads may write the same program at once.
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            pickle.dump(serialize_executable.serialize(program), file)
+            file.write(content)
         Path(file.name).replace(path)
     return program
 

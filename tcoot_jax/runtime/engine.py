@@ -136,9 +136,9 @@ def run(
         # A CPU gains nothing from batching, but its cores can each take a stream.
         fitting = max(CANVAS_BYTES // form.nbytes, 1)
         count = min(lanes, len(members), fitting if on_cpu else len(devices))
-        streams = (
-            1 if on_cpu else min(lanes // count, power_of_two(-(-len(members) // count)), fitting)
-        )
+        # Rounding up saves compilations, but would let one of several devices take too many.
+        share = power_of_two(len(members)) if count == 1 else -(-len(members) // count)
+        streams = 1 if on_cpu else min(lanes // count, share, fitting)
         cancelled = threading.Event()
         runs = [
             _Batch(jobs, Slots.suiting(variants(device), streams * width), width, seed, device).run(

@@ -1,7 +1,8 @@
 """Sharing sequences among the processes of `jax.distributed`. With one, nothing is sent."""
 
+import contextlib
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import jax
@@ -20,8 +21,33 @@ def is_first() -> bool:
     return jax.process_index() == 0
 
 
+class _Elsewhere(InputError):
+    """Another process has failed."""
+
+
+@contextlib.contextmanager
+def together() -> Iterator[None]:
+    """Every process leaves this block at once. If one raises, so does the others' next `gather`."""
+    try:
+        yield
+    except _Elsewhere:
+        raise
+    except Exception as error:
+        _exchange(_Elsewhere(f"process {jax.process_index()} failed: {error}"))
+        raise
+    gather(None)
+
+
 def gather(own: Item) -> list[Item]:
     """Wait for every process to call this, and return what each passed, in their order."""
+    items = _exchange(own)
+    for item in items:
+        if isinstance(item, _Elsewhere):
+            raise item
+    return items
+
+
+def _exchange(own: Item) -> list[Item]:
     if jax.process_count() == 1:
         return [own]
     content = np.frombuffer(pickle.dumps(own), np.uint8)

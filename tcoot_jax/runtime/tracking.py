@@ -1,5 +1,6 @@
 """`track` and `track_many`: whole sequences in, NumPy arrays out."""
 
+import contextlib
 import dataclasses
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any
@@ -76,26 +77,29 @@ def track_many(
     Every local device is used. Under `jax.distributed`, every process must make the same call: they
     share the sequences out, and each gets all the tracks. With `shared` off, each works alone.
     """
-    tracker = resolve(tracker)
-    sequences = list(sequences)
-    iterators = [id(source) for source, _ in sequences if isinstance(source, Iterator)]
-    if len(set(iterators)) < len(iterators):
-        raise InputError("an iterator can be read only once, but is the source of two sequences")
-    jobs = [Job(open_source(source), [Target(box)]) for source, box in sequences]
-    own = hosts.share(jobs, [tracker], seed) if shared else range(len(jobs))
-    outcomes: dict[int, list[Track] | InputError] = {}
-    for index, outcome in collect([jobs[index] for index in own], [tracker], seed, lanes, progress):
-        outcomes[own[index]] = outcome
-        if isinstance(outcome, InputError):
-            break
-    for others in hosts.gather(outcomes) if shared else ():
-        outcomes |= others
+    with hosts.together() if shared else contextlib.nullcontext():
+        tracker, jobs = resolve(tracker), _jobs(list(sequences))
+        own = hosts.share(jobs, [tracker], seed) if shared else range(len(jobs))
+        outcomes: dict[int, list[Track] | InputError] = {}
+        for at, outcome in collect([jobs[at] for at in own], [tracker], seed, lanes, progress):
+            outcomes[own[at]] = outcome
+            if isinstance(outcome, InputError):
+                break
+        for others in hosts.gather(outcomes) if shared else ():
+            outcomes |= others
     tracks = {index: each[0] for index, each in outcomes.items() if isinstance(each, list)}
     for _, outcome in sorted(outcomes.items()):
         if isinstance(outcome, InputError):
             outcome.finished = tracks
             raise outcome
     return [tracks[index] for index in range(len(jobs))]
+
+
+def _jobs(sequences: list[tuple[SourceLike, BoxLike]]) -> list[Job]:
+    iterators = [id(source) for source, _ in sequences if isinstance(source, Iterator)]
+    if len(set(iterators)) < len(iterators):
+        raise InputError("an iterator can be read only once, but is the source of two sequences")
+    return [Job(open_source(source), [Target(box)]) for source, box in sequences]
 
 
 def collect(

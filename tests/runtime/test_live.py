@@ -140,7 +140,7 @@ def test_a_file_cannot_name_other_code(name):
         (lambda data: data, None, "HotSpot; pass it"),
         (lambda data: data, HotSpot(reach=3.0), "another tracker"),
         (lambda data: data[:-9], HotSpot(), "damaged"),
-        (lambda data: data.replace(b"live 1", b"live 2"), HotSpot(), "format 2"),
+        (lambda data: data.replace(b"live 2", b"live 3"), HotSpot(), "format 3"),
         (lambda data: b"\x80\x04", HotSpot(), "not a live file"),
     ],
 )

@@ -48,7 +48,8 @@ sources.as_bitmap = lambda pixels: seen.append(1) or bitmap(pixels)
 found = {"tracks": tj.track_many(sequences(), Stumbler()), "frames": len(seen)}
 found["alone"] = tj.track(*sequences()[rank], Stumbler())
 broken = [*sequences(), ([np.zeros((60, 80), np.uint8), np.zeros((9, 9), np.uint8)], (1, 1, 4, 4))]
-for name, given in (("differ", sequences()[rank:]), ("broken", broken)):
+missing = [("nowhere.mp4", (1, 1, 4, 4))] if rank else sequences()
+for name, given in (("differ", sequences()[rank:]), ("missing", missing), ("broken", broken)):
     try:
         tj.track_many(given, Stumbler())
     except tj.InputError as error:
@@ -102,6 +103,7 @@ def test_two_processes_share_the_sequences_and_both_get_every_track(tmp_path, ad
     for rank, found in enumerate(both):
         assert_as_on_one_device(found["tracks"])
         assert len(found["alone"].boxes) == LENGTHS[rank]
+        assert "nowhere.mp4: no such file" in found["missing"][0]
         assert "the same sequences" in found["differ"][0]
         assert "frame 1 is 9x9" in found["broken"][0] and found["broken"][1] >= 3
 

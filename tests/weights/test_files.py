@@ -32,7 +32,7 @@ def test_a_file_without_metadata_gives_its_reference_scores(shared):
 def test_shipped_weights_round_trip(tmp_path, backbone):
     weights = files.load(backbone)
     files.save(weights, tmp_path / "copy.safetensors")
-    copy = tj.make("tcoot", weights=tmp_path / "copy.safetensors").offline.weights
+    copy = files.load(tmp_path / "copy.safetensors")
     assert copy.backbone == backbone
     jax.tree.map(np.testing.assert_array_equal, copy, weights)
 

@@ -40,9 +40,8 @@ def test_ferns_learn_as_if_shown_one_sample_at_a_time():
     random = np.random.default_rng(0)
     windows = random.normal(size=(10, 10, 1)) + 0.12 * random.normal(size=(10, 10, 60))
     windows, labels = windows.astype(np.float32), random.integers(-1, 2, 60)
-    trained = ferns.Ferns.empty().train(
-        windows, jnp.array(labels > 0), labels < 0, 0.52, np.arange(60)
-    )
+    order = random.permutation(60)
+    trained = ferns.Ferns.empty().train(windows, jnp.array(labels > 0), labels < 0, 0.52, order)
 
     first, second = ferns._comparisons().transpose(2, 3, 0, 1)
     bits = windows[tuple(first)] > windows[tuple(second)]
@@ -52,7 +51,7 @@ def test_ferns_learn_as_if_shown_one_sample_at_a_time():
     def score(leaf):
         return (positives[leaf] / np.maximum(counts[leaf], 1)).mean()
 
-    for leaf, label in [*zip(leaves.T, labels, strict=True)] * 2:
+    for leaf, label in [*zip(leaves.T[order], labels[order], strict=True)] * 2:
         if (label > 0 and score(leaf) <= 0.52) or (label < 0 and score(leaf) >= 0.5 - 1e-9):
             positives[leaf] += label > 0
             counts[leaf] += 1

@@ -31,7 +31,7 @@ def test_a_target_that_returns_elsewhere_is_lost_and_then_found(name, side, grow
         jax.tree.leaves((after.model, after.short_term)),
         strict=True,
     ):
-        assert (old == new).all() or jax.tree_util.keystr(path).endswith(".wait")
+        assert (old == new).all() or jax.tree_util.keystr(path).endswith((".wait", ".key"))
 
 
 def test_a_small_target_is_found_in_full_hd_with_capped_work():
