@@ -24,9 +24,18 @@ from tcoot_jax.trackers.tld.detector import Detector
 from tcoot_jax.trackers.tld.tracker import SWARM_RULES, TLD, TLDState
 
 CALIBRATION = Calibration(
-    1.05, {"odds": 0.17, "usual_odds": 0.31, "pattern": 2.29, "edges": 4.07, "focus": 2.02}
+    1.03,
+    {
+        "odds": 0.14,
+        "usual_odds": 0.23,
+        "outline": 0.45,
+        "pattern": 1.25,
+        "contrast": 1.24,
+        "edges": 2.61,
+        "focus": 0.83,
+    },
 )
-IDENTITY = Calibration(-0.93, {"score": 4.75, "outline": 0.78, "parts": 0.55, "edges": 3.39})
+IDENTITY = Calibration(-0.52, {"score": 2.38, "outline": 0.45, "parts": 0.36, "edges": 0.14})
 """Whether a box is the target, wherever it came from. `python -m eval.long_term` fits it."""
 
 SURE = 0.8
