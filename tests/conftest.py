@@ -12,9 +12,6 @@ from tcoot_jax.demo.scene import Scene
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 
-HASTY = "XLA_FLAGS" not in os.environ
-"""Most tests compile a tracker to run a few frames, so they ask XLA for its least effort."""
-
 
 def configure(name, value):
     """For this process and for the commands that it starts."""
@@ -22,16 +19,22 @@ def configure(name, value):
     jax.config.update(name, value)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--optimised", action="store_true", help="compile as for users, which is slow")
+
+
 def pytest_configure(config):
+    """Most tests compile a tracker to run a few frames, so they ask XLA for its least effort."""
+    if not config.getoption("optimised") and jax.__version_info__ < (0, 11):  # later ones lack it
+        os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
     configure("jax_compilation_cache_dir", str(ROOT / ".pytest_cache" / "compiled"))
     configure("jax_persistent_cache_min_compile_time_secs", 0.3)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    if HASTY and jax.__version_info__ < (0, 11):  # later ones have no other emitters
-        os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
-    configure("jax_disable_most_optimizations", HASTY and not item.get_closest_marker("optimised"))
+    optimised = item.config.getoption("optimised") or item.get_closest_marker("optimised")
+    configure("jax_disable_most_optimizations", not optimised)
 
 
 @pytest.fixture(scope="session")

@@ -52,6 +52,7 @@ def walk(tmp_path, clip):
     return write_frames(tmp_path / "walk", clip[0][:8], first=0)
 
 
+@pytest.mark.optimised
 def test_a_killed_run_resumes_to_the_same_table(tmp_path, clip):
     np.save(
         "long.npy", np.tile(np.concatenate([clip[0], clip[0][::-1]])[:, 140:250, :130], (30, 1, 1))
