@@ -57,11 +57,11 @@ def sample(
 
     def neighbours(position: Array, axis: int) -> tuple[Array, Array, Array]:
         last = frame.size[axis] - 1
-        position = jnp.clip(position - 0.5, 0, last)
-        before = position.astype(jnp.int32)
-        after = jnp.minimum(before + 1, last)
         # With 8-bit weights the blend of 8-bit pixels is exact, so flat regions stay flat.
-        share = jnp.round((position - before) * 256) / 256
+        # They are rounded once, or a pixel and its weight could fall on either side of an edge.
+        fine = staged(jnp.round(jnp.clip(position - 0.5, 0, last) * 256).astype(jnp.int32))
+        before, share = fine >> 8, (fine & 255) / 256
+        after = jnp.minimum(before + 1, last)
         return _offset(frame, before, axis), _offset(frame, after, axis), share
 
     def blend(first: Array, second: Array, share: Array) -> Array:
