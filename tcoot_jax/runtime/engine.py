@@ -28,7 +28,7 @@ from tcoot_jax.runtime.interleave import interleave
 from tcoot_jax.runtime.slots import Reading, SavedState, Slots
 from tcoot_jax.runtime.streams import Ending, Tick, ticks
 from tcoot_jax.runtime.targets import check_count, check_seed, checked_box, key_seeds, power_of_two
-from tcoot_jax.runtime.variants import Variants
+from tcoot_jax.runtime.variants import Variants, usable_devices
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
 CPU_LANES = 8
@@ -106,7 +106,7 @@ def run(
             for each accelerator.
     """
     on_cpu, threads = jax.default_backend() == "cpu", os.cpu_count() or 1
-    devices = _devices()
+    devices = usable_devices()
     if lanes is None:
         lanes = (
             max(min(threads, CPU_LANES), len(devices))
@@ -230,14 +230,6 @@ class _Batch:
                         raise ValueError("a restart must be at least two frames ahead")
                     self._targets[job][position] = target._replace(**restart._asdict(), saved=None)
             yield Result(job, number, time, pixels, found, states.get(job))
-
-
-def _devices() -> list[Any]:
-    """Every local device, unless the caller has chosen one with `jax.default_device`."""
-    chosen = jax.config.values["jax_default_device"]
-    if isinstance(chosen, jax.Device):
-        return [chosen]
-    return jax.local_devices(backend=chosen)
 
 
 def _inspect(job: Job) -> Format | InputError:

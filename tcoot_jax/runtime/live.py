@@ -18,7 +18,7 @@ from tcoot_jax.runtime.registry import resolve
 from tcoot_jax.runtime.screen import Screen
 from tcoot_jax.runtime.slots import SavedState, Slots
 from tcoot_jax.runtime.targets import check_count, check_seed, checked_box, key_seeds, power_of_two
-from tcoot_jax.runtime.variants import Variants
+from tcoot_jax.runtime.variants import Variants, usable_devices
 from tcoot_jax.trackers.protocol import Estimate, Tracker
 
 
@@ -42,7 +42,7 @@ class Live:
         check_seed(seed)
         enable_compilation_cache()
         self._tracker, self._seed = resolve(tracker), int(seed)
-        self._variants = Variants.of([self._tracker])
+        self._variants = Variants.of([self._tracker], usable_devices()[0])
         self._slots = Slots.suiting(self._variants, capacity)
         self._screen: Screen | None = None
         self._slot_of: dict[int, int] = {}

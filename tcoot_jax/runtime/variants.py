@@ -12,6 +12,14 @@ from tcoot_jax.errors import InputError
 from tcoot_jax.trackers.protocol import Tracker
 
 
+def usable_devices() -> list[Any]:
+    """Every local device, unless the caller has chosen one with `jax.default_device`."""
+    chosen = jax.config.values["jax_default_device"]
+    if isinstance(chosen, jax.Device):
+        return [chosen]
+    return jax.local_devices(backend=chosen)
+
+
 @struct.dataclass
 class Variants:
     """Trackers that differ only in their leaves. What they have in common is stored once.
@@ -23,7 +31,7 @@ class Variants:
     differs: tuple[bool, ...] = struct.field(pytree_node=False)
 
     @classmethod
-    def of(cls, trackers: Sequence[Tracker], device: Any = None) -> "Variants":
+    def of(cls, trackers: Sequence[Tracker], device: Any) -> "Variants":
         rows, structures = zip(*map(jax.tree.flatten, trackers), strict=True)
         if len(set(structures)) > 1:
             raise InputError("trackers in one batch may differ only in numeric options and weights")

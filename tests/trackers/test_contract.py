@@ -9,17 +9,22 @@ from examples.hot_spot import HotSpot
 from tcoot_jax import testing
 from tcoot_jax.runtime.registry import FACTORIES
 
-trial = functools.cache(testing.Trial)
+
+@functools.cache
+def trial(name):
+    options = {"weights": "light"} if name in ("siamfc", "tcoot") else {}  # a tenth of the work
+    return testing.Trial(tj.make(name, **options))
 
 
 # Each of these compiles a large tracker again. Between them, the others cover the same parts.
 SLOW = {
-    "tld": {testing.follows_through_a_step},
+    "tld": {testing.follows_the_target, testing.follows_through_a_step},
     "tld-pso": {testing.follows_the_target},
     "tcoot-lt": {
         testing.follows_the_target,
         testing.follows_through_a_step,
         testing.scan_agrees_with_a_loop,
+        testing.padding_changes_nothing,
     },
 }
 CASES = [

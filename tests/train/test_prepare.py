@@ -155,6 +155,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)
 """
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_when_the_data_grows_tenfold(tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (10, 320, 320, 3), np.uint8)
     objects = [{track: (128 + track, 128, 64, 64) for track in range(8)}] * 10

@@ -20,8 +20,6 @@ from train.objective import logistic_loss
 from train.pairs import Pairs
 from train.recipes import RECIPES, Scene, View
 
-pytestmark = pytest.mark.optimised
-
 TINY = {
     "steps": 40,
     "batch_size": 4,
@@ -68,6 +66,7 @@ def finished(prepared, tmp_path_factory):
     return out
 
 
+@pytest.mark.optimised
 def test_a_run_is_recorded_and_its_weights_track(finished, clip):
     config = json.loads((finished / "config.json").read_text())
     assert (config["recipe"]["steps"], config["seed"], config["versions"]["jax"]) == (
@@ -82,6 +81,7 @@ def test_a_run_is_recorded_and_its_weights_track(finished, clip):
     assert overlap(track.boxes, boxes)[-1] > 0.4
 
 
+@pytest.mark.optimised
 def test_killed_and_resumed_equals_uninterrupted(prepared, finished, tmp_path):
     with subprocess.Popen(
         command(*arguments(prepared, tmp_path)), cwd=ROOT, stderr=subprocess.DEVNULL
@@ -129,6 +129,7 @@ def test_two_processes_match_one(prepared, tmp_path):
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=2e-3, atol=1e-5), *weights)
 
 
+@pytest.mark.optimised
 def test_the_loss_starts_near_ln_2_and_a_tiny_set_is_overfitted(prepared):
     recipe = replace(
         RECIPES["paper"], **SGD | {"steps": 300, "optimiser": "adamw", "learning_rate": 5e-3}
@@ -154,6 +155,7 @@ def test_fine_tuning_starts_from_the_given_weights(prepared, tmp_path):
     assert 0 < np.abs(after - before).max() < 2e-3
 
 
+@pytest.mark.optimised
 def test_another_run_is_never_overwritten(prepared, finished):
     with pytest.raises(tj.InputError, match="differs in recipe"):
         train(RECIPES["smoke"], [(prepared, 2.0)], finished)
