@@ -1,6 +1,7 @@
 """Conditional work that stays conditional under `jax.vmap`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
@@ -61,7 +62,10 @@ def _over_lanes(
     def run(flags: Array, leaves: list[Array], otherwise: Result) -> Result:
         if not levels:
             return lax.cond(flags, lambda: function(leaves), lambda: otherwise)
-        return _run_flagged(function, levels, min(group, flags.size), flags, leaves, otherwise)
+        loop = partial(_run_flagged, function, levels, min(group, flags.size), flags, leaves)
+        if flags.size == 1:  # XLA would move a lone lane's work out of the loop, and always run it
+            return lax.cond(flags.any(), loop, lambda same: same, otherwise)
+        return loop(otherwise)
 
     @run.def_vmap
     def add_level(
