@@ -6,6 +6,7 @@ A data set has few moments at which a target must be found again. So each sequen
 
 import argparse
 import itertools
+from statistics import fmean
 
 import numpy as np
 from flax import struct
@@ -51,7 +52,7 @@ def ablate(clips: list[Clip], parts: list[str]) -> None:
         tracker = tj.make("tcoot-lt", **parse_settings(WITHOUT[part].split()))
         groups = measure(tracker, clips, keys=1, counted=[], small=0).values()
         scores = [[row["success"] for row in group.values()] for group in groups]
-        means = map(np.mean, [*scores, np.concatenate(scores)])
+        means = map(fmean, [*scores, itertools.chain(*scores)])
         print(part, *(f"{mean:.3f}" for mean in means), sep=" | ", flush=True)
 
 
